@@ -1,0 +1,1 @@
+"""The model: perceptrons, ports, circuits and what is expected of them."""

@@ -1,0 +1,173 @@
+"""Collecting gates in any order, and turning them into a checked Circuit."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import networkx as nx
+
+from circuitsim import limits
+from circuitsim.circuit.builtins import COMPOSITE, check_input_count, default_rule
+from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit, Instance, Origin, undriven, wire_up
+from circuitsim.circuit.perceptron import Perceptron, Rule
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import CircuitError, Location, Source
+
+_CONSTANTS = (Rule((), 0), Rule((), -1))
+
+
+class CircuitBuilder:
+    """`reserved` holds names that the caller may yet use, which made-up names must avoid."""
+
+    def __init__(self, file: str = "<circuit>", reserved: Iterable[str] = ()) -> None:
+        self.file = file
+        self.gates: dict[str, Perceptron] = {}
+        self.origins: dict[str, Origin] = {}
+        self._taken = set(reserved)
+        self._last_suffix: dict[str, int] = {}
+        self._connections = 0
+
+    def add(self, wire: str, gate: Perceptron, origin: Origin) -> str:
+        if wire in self.gates:
+            first = self.origins[wire].where
+            lines = ""
+            if first and origin.where and first.line and first.line != origin.where.line:
+                lines = f", on lines {first.line} and {origin.where.line}"
+            raise CircuitError(
+                f"'{wire}' has two drivers{lines}", origin.where, related=[("first driven here", first)]
+            )
+        self.gates[wire] = gate
+        self.origins[wire] = origin
+        self._connections += len(gate.inputs)
+        if len(self.gates) > limits.GATES.most:
+            raise limits.GATES.error(origin.where)
+        if self._connections > limits.CONNECTIONS.most:
+            raise limits.CONNECTIONS.error(origin.where)
+        return wire
+
+    def fresh(self, stem: str) -> str:
+        """An unused name: `stem`, or else `stem` with a number."""
+        name = stem
+        while name in self._taken or name in self.gates:
+            suffix = self._last_suffix[stem] = self._last_suffix.get(stem, 1) + 1
+            name = f"{stem}_{suffix}"
+        self._taken.add(name)
+        return name
+
+    def alias(
+        self, wire: str, source: str, where: Location | None = None, instance: Instance | None = None
+    ) -> str:
+        return self.add(wire, default_rule("BUF", 1).on((source,)), Origin(ALIAS, where, instance))
+
+    def constant(
+        self, wire: str, value: int, where: Location | None = None, instance: Instance | None = None
+    ) -> str:
+        return self.add(wire, _CONSTANTS[value].on(()), Origin(CONSTANT, where, instance))
+
+    def builtin(
+        self,
+        wire: str,
+        kind: str,
+        inputs: Sequence[str],
+        where: Location | None = None,
+        instance: Instance | None = None,
+    ) -> str:
+        """Drive `wire` with a built-in gate at its default weights."""
+        check_input_count(kind, len(inputs), where)
+        if kind not in COMPOSITE:
+            return self.add(
+                wire, default_rule(kind, len(inputs)).on(tuple(inputs)), Origin(kind, where, instance)
+            )
+        inside = Instance(f"{wire}.{kind}", kind, where, instance, built_in=True)
+
+        def part(role: str, part_kind: str, *sources: str) -> str:
+            return self.builtin(self.fresh(f"{wire}.{role}"), part_kind, sources, where, inside)
+
+        if kind == "MUX":
+            select, low, high = inputs
+            halves = part("low", "AND", part("not", "NOT", select), low), part("high", "AND", select, high)
+            return self.builtin(wire, "OR", halves, where, inside)
+        if len(inputs) == 1:
+            return self.builtin(wire, "BUF" if kind == "XOR" else "NOT", inputs, where, inside)
+
+        def hidden_layer(left: str, right: str) -> tuple[str, str]:
+            return part("or", "OR", left, right), part("nand", "NAND", left, right)
+
+        parity = inputs[0]
+        for source in inputs[1:-1]:
+            parity = part("xor", "AND", *hidden_layer(parity, source))
+        last = "AND" if kind == "XOR" else "NAND"
+        return self.builtin(wire, last, hidden_layer(parity, inputs[-1]), where, inside)
+
+    def build(
+        self,
+        inputs: Ports,
+        outputs: Ports,
+        declared_at: Mapping[str, Location] | None = None,
+        **details: Any,
+    ) -> Circuit:
+        """The circuit. `declared_at` places port wires for errors; `details` are further Circuit fields."""
+
+        def place(wire: str) -> Location:
+            return (declared_at or {}).get(wire) or Source(self.file).at()
+
+        for side, ports in (("input", inputs), ("output", outputs)):
+            seen: set[str] = set()
+            for wire in ports.bits:
+                if wire in seen:
+                    raise CircuitError(f"{side} '{wire}' is declared twice", place(wire))
+                seen.add(wire)
+        for wire in inputs.bits:
+            if wire in self.gates:
+                raise CircuitError(
+                    f"'{wire}' is an input, so it cannot be driven",
+                    self.origins[wire].where,
+                    related=[("declared here", place(wire))],
+                )
+        with collector_paused():
+            graph, order = wire_up(inputs.bits, self.gates, self.origins)
+        for wire in outputs.bits:
+            if wire not in graph:
+                raise undriven(wire, place(wire), graph)
+        return Circuit(graph, order, inputs, outputs, self.file, **details)
+
+
+def from_networkx(graph: nx.DiGraph[str], inputs: Iterable[str], outputs: Iterable[str]) -> Circuit:
+    """A circuit from a graph in which every node but the inputs has a Perceptron as its `gate`.
+
+    The gates' own inputs decide the wiring; edges may be left out, but may not contradict them.
+    """
+    inputs, outputs = tuple(inputs), tuple(outputs)
+    declared = set(inputs)
+    for wire in (*graph, *inputs, *outputs):
+        if not isinstance(wire, str):
+            raise CircuitError(f"wire names are strings, and {wire!r} is not one")
+    builder = CircuitBuilder()
+    for wire, attributes in graph.nodes(data=True):
+        gate = attributes.get("gate")
+        if gate is None and wire in declared:
+            continue
+        if not isinstance(gate, Perceptron):
+            raise CircuitError(f"'{wire}' is not an input, so it needs a Perceptron as its 'gate' attribute")
+        for source in set(graph.predecessors(wire)).difference(gate.inputs):
+            raise CircuitError(f"an edge runs from '{source}' to '{wire}', whose gate has no such input")
+        origin = attributes.get("origin") or Origin()
+        if not origin.is_gate and gate.rule not in (default_rule("BUF", 1), *_CONSTANTS):
+            origin = Origin()
+        builder.add(wire, gate, origin)
+    return builder.build(Ports.from_bits(inputs), Ports.from_bits(outputs))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Building millions of small objects makes no garbage, yet the collector would scan them repeatedly."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,69 @@
+"""The plain evaluator: exact weighted sums, one row at a time. It shares no logic with the engine."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.ports import Port
+from circuitsim.errors import CircuitError, did_you_mean
+
+
+def evaluate(circuit: Circuit, values: Mapping[str, int]) -> dict[str, int]:
+    """The value of each output port, given one for each input port. Negatives are two's complement."""
+    wires = wire_values(circuit, input_bits(circuit, values))
+    return {port.name: port.value(wires) for port in circuit.output_ports}
+
+
+def wire_values(circuit: Circuit, inputs: Mapping[str, int]) -> dict[str, int]:
+    """0 or 1 for every wire, given the same for every input wire."""
+    wires = {wire: inputs[wire] for wire in circuit.inputs}
+    for wire, gate in circuit.gates().items():
+        wires[wire] = int(gate.fires([wires[source] for source in gate.inputs]))
+    return wires
+
+
+def input_bits(circuit: Circuit, values: Mapping[str, Any]) -> dict[str, int]:
+    """0 or 1 for every input wire, from values given by port or by single bit."""
+    bits: dict[str, int] = {}
+    for port, given in zip(named_inputs(circuit, values), values.values()):
+        try:
+            value = operator.index(given)
+        except TypeError:
+            if not (given == 0 or given == 1):
+                raise CircuitError(f"the value of '{port.name}' must be an integer, not {given!r}") from None
+            value = int(given)
+        check_range(port, value, value)
+        if port.width == 1:
+            value = max(value, 0)
+        bits.update((bit, value >> place & 1) for place, bit in enumerate(port.bits))
+    return bits
+
+
+def named_inputs(circuit: Circuit, names: Iterable[str]) -> list[Port]:
+    """The ports or single bits with these names, which must cover each input exactly once."""
+    ports: list[Port] = []
+    covered: set[str] = set()
+    for name in map(str, names):
+        port = circuit.input_ports.find(name)
+        if port is None:
+            hint = did_you_mean(name, (known.name for known in circuit.input_ports))
+            raise CircuitError(
+                f"{circuit.file} has no input '{name}'", hint=hint or f"its inputs are {circuit.input_ports}"
+            )
+        if not covered.isdisjoint(port.bits):
+            raise CircuitError(f"input '{name}' is given twice")
+        covered.update(port.bits)
+        ports.append(port)
+    missing = [port.name for port in circuit.input_ports if not covered.issuperset(port.bits)]
+    if missing:
+        raise CircuitError(f"no value is given for input{'s' * (len(missing) > 1)} {', '.join(missing)}")
+    return ports
+
+
+def check_range(port: Port, lowest: int, highest: int) -> None:
+    """A bus takes unsigned or two's complement values. On one bit, -1 is low, as in a bipolar gate."""
+    if lowest < -(1 << port.width - 1) or highest >= 1 << port.width:
+        raise CircuitError(
+            f"the value given for '{port.name}' does not fit its {port.width} bit{'s' * (port.width > 1)}"
+        )

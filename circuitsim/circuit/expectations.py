@@ -1,0 +1,112 @@
+"""What a circuit is checked against, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from circuitsim.circuit.matching import HasPorts
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import Location
+
+if TYPE_CHECKING:
+    from circuitsim.circuit.model import Circuit
+
+
+class Bits(NamedTuple):
+    """Input wires read as a number, least significant first. 0 and 1 stand for constant bits."""
+
+    wires: tuple[str | int, ...]
+
+
+class Operation(NamedTuple):
+    """One step of a formula, with Python's meaning on unbounded integers.
+
+    Two operands: `+ - * // % ** << >> & | ^ == != < <= > >= and or min max`.
+    One: `neg not abs popcount`. `if` takes (condition, then, otherwise).
+    `signed` takes (value, width) and reads the low `width` bits as two's complement.
+    """
+
+    operator: str
+    operands: tuple[Expression, ...]
+
+
+Expression = int | Bits | Operation
+
+
+class Formula(NamedTuple):
+    """`expect name = value when condition`."""
+
+    name: str
+    target: tuple[str, ...]
+    """The output wires on the left, least significant first."""
+    value: Expression
+    condition: Expression | None
+    where: Location
+
+
+class Reference(NamedTuple):
+    """Another circuit whose outputs are the right ones."""
+
+    circuit: Circuit
+    where: Location
+
+
+class Specification(NamedTuple):
+    """A .circ file of ports and `expect` lines, with no gates of its own."""
+
+    input_ports: Ports
+    output_ports: Ports
+    expectations: tuple[Expectation, ...]
+    where: Location
+
+
+class Rows(NamedTuple):
+    """Explicit rows by column: bit r of each integer belongs to row r. Keys are the circuit's wires.
+
+    Rows are distinct unless they are samples. An input with no column takes both values.
+    """
+
+    size: int
+    inputs: Mapping[str, int]
+    expected: Mapping[str, int]
+    scored: Mapping[str, int]
+    notes: tuple[str, ...] = ()
+
+
+Cube = tuple[tuple[str, int], ...]
+"""The rows in which each of some input wires has a given value."""
+
+
+class OutputCover(NamedTuple):
+    """Where one output is 1, is 0, and is not scored. `unscored` wins where it overlaps the others."""
+
+    ones: Sequence[Cube]
+    zeros: Sequence[Cube] | None
+    """None means every row outside `ones`; otherwise rows in neither list are not scored."""
+    unscored: Sequence[Cube] = ()
+
+
+class Cover(NamedTuple):
+    """A table whose lines stand for too many rows to list. Wires are the circuit's."""
+
+    inputs: tuple[str, ...]
+    """The inputs that have a column."""
+    outputs: Mapping[str, OutputCover]
+    notes: tuple[str, ...] = ()
+
+
+class Table(Protocol):
+    """A table as read. What its cells mean depends on the ports that it meets."""
+
+    @property
+    def where(self) -> Location: ...
+
+    def specify(self, circuit: HasPorts, *, by_position: bool) -> Rows | Cover:
+        """The table as a specification: each input row counts once, and rows may not disagree."""
+
+    def samples(self, circuit: HasPorts, *, by_position: bool) -> Rows:
+        """The table as labelled samples: every line counts, and extra columns are skipped."""
+
+
+Expectation = Formula | Reference | Specification | Table

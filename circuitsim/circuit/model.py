@@ -1,0 +1,192 @@
+"""The circuit: a networkx DAG of perceptrons, with its ports and expectations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from circuitsim.circuit.builtins import PERCEPTRON
+from circuitsim.circuit.expectations import Expectation
+from circuitsim.circuit.numbers import Number, exact
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import CircuitError, Location, did_you_mean
+
+ALIAS = "alias"
+CONSTANT = "constant"
+
+
+class Instance(NamedTuple):
+    """One use of a subcircuit, or of a composite built-in such as XOR."""
+
+    name: str
+    """Unique in the circuit."""
+    kind: str
+    where: Location | None
+    parent: Instance | None
+    built_in: bool = False
+
+
+class Origin(NamedTuple):
+    """How and where a gate was written."""
+
+    kind: str = PERCEPTRON
+    """A built-in's name in capitals, the name in a `gate` definition, `ALIAS` or `CONSTANT`."""
+    where: Location | None = None
+    instance: Instance | None = None
+
+    @property
+    def is_gate(self) -> bool:
+        """Aliases and constants are nodes with a perceptron too, but nobody counts them as gates."""
+        return self.kind not in (ALIAS, CONSTANT)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Circuit:
+    """Each node of `graph` is a wire with a `gate` and an `origin`, which are None on inputs."""
+
+    graph: nx.DiGraph[str]
+    order: tuple[str, ...]
+    """The driven wires, each after those that it reads."""
+    input_ports: Ports
+    output_ports: Ports
+    file: str = "<circuit>"
+    expectations: tuple[Expectation, ...] = ()
+    dont_care: Circuit | None = None
+    """A circuit on the same inputs. Where its output is 1, ours of that name is not scored as a reference."""
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    """The file's `const` values, for formulas given later."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.input_ports.bits
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.output_ports.bits
+
+    def gates(self) -> dict[str, Perceptron]:
+        """The gate of every driven wire, in `order`, read from the graph."""
+        return self._attribute("gate")
+
+    def origins(self) -> dict[str, Origin]:
+        return self._attribute("origin")
+
+    def _attribute(self, name: str) -> dict[str, Any]:
+        attributes = dict(self.graph.nodes.items())
+        return {wire: attributes[wire][name] for wire in self.order}
+
+    def gate(self, wire: str) -> Perceptron:
+        if wire not in self.graph:
+            raise CircuitError(f"{self.file} has no wire '{wire}'", hint=did_you_mean(str(wire), self.graph))
+        gate: Perceptron | None = self.graph.nodes[wire]["gate"]
+        if gate is None:
+            raise CircuitError(f"'{wire}' is an input, so no gate drives it")
+        return gate
+
+    def origin(self, wire: str) -> Origin:
+        origin: Origin = self.graph.nodes[wire]["origin"]
+        return origin
+
+    def with_gate(
+        self,
+        wire: str,
+        *,
+        w: Any = None,
+        theta: Any = None,
+        bias: Any = None,
+        inputs: Iterable[str] | None = None,
+    ) -> Circuit:
+        """A copy in which the gate that drives `wire` has other weights, threshold or inputs."""
+        old = self.gate(wire)
+        if theta is not None and bias is not None:
+            raise CircuitError("give theta or bias, not both: bias is -theta")
+        threshold: Number = -exact(bias) if bias is not None else old.theta if theta is None else theta
+        gate = Perceptron(
+            old.inputs if inputs is None else inputs,
+            old.w if w is None else w,
+            threshold,
+            old.bipolar,
+            old.inclusive,
+        )
+        origin = self.origin(wire)
+        if not origin.is_gate or len(gate.inputs) != len(old.inputs):
+            origin = origin._replace(kind=PERCEPTRON)
+        if gate.inputs == old.inputs:
+            graph = _copy_sharing_edges(self.graph)
+            graph.nodes[wire].update(gate=gate, origin=origin)
+            return replace(self, graph=graph)
+        graph, order = wire_up(self.inputs, self.gates() | {wire: gate}, self.origins() | {wire: origin})
+        return replace(self, graph=graph, order=order)
+
+    def __repr__(self) -> str:
+        return f"<Circuit {self.file}: ({self.input_ports}) -> ({self.output_ports})>"
+
+
+def wire_up(
+    inputs: Sequence[str], gates: Mapping[str, Perceptron], origins: Mapping[str, Origin]
+) -> tuple[nx.DiGraph[str], tuple[str, ...]]:
+    """The frozen graph of these gates and an order to evaluate them in. Refuses undriven wires and loops."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(inputs, gate=None, origin=None)
+    graph.add_nodes_from(gates)
+    attributes = dict(graph.nodes.items())
+    earlier, in_order = set(inputs), True
+    for wire, gate in gates.items():
+        attributes[wire].update(gate=gate, origin=origins[wire])
+        if not earlier.issuperset(gate.inputs):
+            in_order = False
+            for source in gate.inputs:
+                if source not in attributes:
+                    raise undriven(source, origins[wire].where, attributes)
+        earlier.add(wire)
+    graph.add_edges_from((source, wire) for wire, gate in gates.items() for source in gate.inputs)
+    return nx.freeze(graph), tuple(gates) if in_order else _sort(graph, gates, origins)
+
+
+def undriven(wire: str, where: Location | None, known: Iterable[str]) -> CircuitError:
+    return CircuitError(f"nothing drives '{wire}'", where, did_you_mean(str(wire), known))
+
+
+def _sort(
+    graph: nx.DiGraph[str], gates: Mapping[str, Perceptron], origins: Mapping[str, Origin]
+) -> tuple[str, ...]:
+    order: list[str] = []
+    try:
+        for wire in nx.topological_sort(graph):
+            if wire in gates:
+                order.append(wire)
+    except nx.NetworkXUnfeasible:
+        done = set(order)
+        raise _loop({wire: gate for wire, gate in gates.items() if wire not in done}, origins) from None
+    return tuple(order)
+
+
+def _loop(stuck: Mapping[str, Perceptron], origins: Mapping[str, Origin]) -> CircuitError:
+    # Every stuck gate reads another, so walking backwards must come round.
+    steps: dict[str, int] = {}
+    wire = next(iter(stuck))
+    while wire not in steps:
+        steps[wire] = len(steps)
+        wire = next(source for source in stuck[wire].inputs if source in stuck)
+    path = [wire, *reversed(list(steps)[steps[wire] + 1 :])]
+    shown = path if len(path) <= 12 else [*path[:10], f"({len(path) - 10:,} more)"]
+    return CircuitError(
+        f"these wires form a loop: {' -> '.join([*shown, wire])}",
+        origins[wire].where,
+        "circuits are combinational: no wire may depend on itself",
+        [(f"'{other}' is driven here", origins[other].where) for other in path[1:6]],
+    )
+
+
+def _copy_sharing_edges(graph: nx.DiGraph[str]) -> nx.DiGraph[str]:
+    # A frozen graph's edges never change, and copying them would be most of a search loop's time.
+    original: Any = graph
+    copy: Any = nx.DiGraph()
+    copy._node = {wire: attributes.copy() for wire, attributes in original._node.items()}
+    copy._adj, copy._pred = original._adj, original._pred
+    frozen: nx.DiGraph[str] = nx.freeze(copy)
+    return frozen

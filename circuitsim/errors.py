@@ -1,0 +1,122 @@
+"""Mistakes in what users give us, and the places they point to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+_EXCERPT_WIDTH = 100
+
+
+class Source:
+    """A named text that errors can quote. A binary or missing file has a name only."""
+
+    __slots__ = ("name", "text")
+
+    def __init__(self, name: str, text: str = "") -> None:
+        self.name = name
+        self.text = text
+
+    def line(self, number: int) -> str:
+        lines = self.text.split("\n", number)
+        return lines[number - 1] if 0 < number <= len(lines) else ""
+
+    def at(self, line: int | None = None, column: int | None = None) -> Location:
+        return Location(self, line, column)
+
+
+class Location(NamedTuple):
+    """A place in a source. Lines and columns count from 1."""
+
+    source: Source
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return self.source.name if self.line is None else f"{self.source.name}:{self.line}"
+
+
+class CircuitError(Exception):
+    """A mistake by the user, as opposed to a fault in circuitsim.
+
+    `related` lists other places that take part, such as the first of two drivers.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        where: Location | None = None,
+        hint: str | None = None,
+        related: Sequence[tuple[str, Location | None]] = (),
+    ) -> None:
+        super().__init__(message, where, hint, related)
+        self.message = message
+        self.where = where
+        self.hint = hint
+        self.related = tuple(related)
+
+    @property
+    def file(self) -> str | None:
+        return self.where.source.name if self.where else None
+
+    @property
+    def line(self) -> int | None:
+        return self.where.line if self.where else None
+
+    @property
+    def column(self) -> int | None:
+        return self.where.column if self.where else None
+
+    def __str__(self) -> str:
+        lines = _remark("error", self.message, self.where)
+        for note, where in self.related:
+            lines += _remark("note", note, where)
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    """A hint that offers the known name nearest to `name`, if one is near."""
+    import difflib
+    from itertools import islice
+
+    by_folded = {other.casefold()[:80]: other for other in islice(known, 20_000) if other != name}
+    nearest = difflib.get_close_matches(name.casefold()[:80], by_folded, n=1)
+    return f"did you mean '{by_folded[nearest[0]]}'?" if nearest else None
+
+
+def missing_extra(feature: str, extra: str) -> CircuitError:
+    return CircuitError(
+        f"{feature} needs the '{extra}' extra, which is not installed",
+        hint=f'in the circuitsim checkout, run: pip install ".[{extra}]"',
+    )
+
+
+def _remark(label: str, message: str, where: Location | None) -> list[str]:
+    if where is None:
+        return [f"{label}: {message}"]
+    place = f"{where}:{where.column}" if where.line and where.column else str(where)
+    return [f"{place}: {label}: {message}", *_excerpt(where)]
+
+
+def _excerpt(where: Location) -> list[str]:
+    text = where.source.line(where.line).replace("\t", " ").rstrip() if where.line else ""
+    if not text:
+        return []
+    column = (where.column or 1) - 1
+    start = column - _EXCERPT_WIDTH // 2 if column >= _EXCERPT_WIDTH else 0
+    stop = start + _EXCERPT_WIDTH
+    lead = "..." if start else ""
+    number = f"{where.line:>5}"
+    lines = [f"{number} | {lead}{text[start:stop]}{'...' if len(text) > stop else ''}"]
+    if where.column:
+        lines.append(f"{' ' * len(number)} | {' ' * len(lead + printable(text[start:column]))}^")
+    return lines

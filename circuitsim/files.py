@@ -1,0 +1,82 @@
+"""Reading users' files, and writing them so that a failure loses nothing."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from circuitsim import limits
+from circuitsim.errors import CircuitError, Source
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike) -> bytes:
+    where = Source(os.fspath(path)).at()
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise CircuitError("cannot read this: it is not a regular file", where)
+        limits.FILE_BYTES.check(status.st_size, where)
+        with open(path, "rb") as file:
+            return file.read()
+    except (OSError, ValueError) as error:
+        raise CircuitError(f"cannot read this file: {_cause(error)}", where) from None
+
+
+def read_source(path: PathLike) -> Source:
+    """The file's text, with every kind of line end turned into a newline."""
+    name, content = os.fspath(path), read_bytes(path)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        where = Source(name).at(content.count(b"\n", 0, error.start) + 1)
+        raise CircuitError("this file is not UTF-8 text", where, "save it as UTF-8") from None
+    return text_source(name, text)
+
+
+def text_source(name: str, text: str) -> Source:
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once it is complete."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A device or a pipe has no content to protect, and must not be replaced.
+            with open(path, "wb") as file:
+                yield file
+        else:
+            with _draft_of(os.path.realpath(path)) as draft:
+                yield draft
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CircuitError(f"cannot write this file: {_cause(error)}", Source(os.fspath(path)).at()) from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+@contextmanager
+def _draft_of(target: str) -> Iterator[BinaryIO]:
+    draft = os.path.join(os.path.dirname(target), f".circuitsim-{os.urandom(6).hex()}.part")
+    try:
+        with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):
+                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def _cause(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).lower()

@@ -1,0 +1,28 @@
+"""The sizes past which input is refused. docs/limits.md lists the same."""
+
+from typing import NamedTuple
+
+from circuitsim.errors import CircuitError, Location
+
+
+class Limit(NamedTuple):
+    what: str
+    most: int
+
+    def check(self, amount: int, where: Location | None = None) -> None:
+        if amount > self.most:
+            raise self.error(where)
+
+    def error(self, where: Location | None = None) -> CircuitError:
+        return CircuitError(f"past the limit of {self.most:,} {self.what}", where)
+
+
+FILE_BYTES = Limit("bytes in a file", 1 << 30)
+GATES = Limit("gates and wires in a circuit", 5_000_000)
+CONNECTIONS = Limit("gate inputs in a circuit", 50_000_000)
+BUS_WIDTH = Limit("bits in a bus", 65_536)
+LOOP_ITERATIONS = Limit("loop iterations in a file", 10_000_000)
+NESTING = Limit("levels of nesting or recursion", 200)
+NUMBER_DIGITS = Limit("digits in a number, its exponent included", 4_000)
+FORMULA_BITS = Limit("bits in a formula's value", 70_000)
+FORMULA_OPERATIONS = Limit("bit operations in one step of arithmetic", 5_000_000)

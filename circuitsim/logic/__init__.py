@@ -1,0 +1,1 @@
+"""Bit-level programs: what circuits and expectations are lowered to, and passes over them."""

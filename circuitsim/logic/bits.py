@@ -1,0 +1,43 @@
+"""Bit columns: Python integers in which bit r belongs to row r."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+
+def ones(count: int) -> int:
+    return (1 << count) - 1
+
+
+@lru_cache(maxsize=24)
+def counting_columns(width: int) -> tuple[int, ...]:
+    """Column i holds bit i of the row number, over 2**width rows.
+
+    >>> [f"{column:04b}" for column in counting_columns(2)]
+    ['1010', '1100']
+    """
+    if width == 0:
+        return ()
+    half = 1 << width - 1
+    return (*(column | column << half for column in counting_columns(width - 1)), ones(half) << half)
+
+
+def block_columns(input_count: int, start: int, width: int) -> list[int]:
+    """The input columns of 2**width consecutive rows from `start`, a multiple of that many."""
+    high = ones(1 << width)
+    return [*counting_columns(width), *(high * (start >> place & 1) for place in range(width, input_count))]
+
+
+def transpose(numbers: Sequence[int], width: int) -> list[int]:
+    """`width` integers: bit j of the i-th is bit i of `numbers[j]`. Turns rows into columns, and back."""
+    if not numbers or not width:
+        return [0] * width
+    digits = "".join([format(number, f"0{width}b") for number in reversed(numbers)])
+    return [int(digits[place::width], 2) for place in reversed(range(width))]
+
+
+def set_bits(number: int) -> Iterator[int]:
+    """The places of the 1s in `number`, lowest first."""
+    while number:
+        lowest = number & -number
+        yield lowest.bit_length() - 1
+        number ^= lowest

@@ -1,0 +1,72 @@
+"""From perceptrons to a Program, and from a Program back to perceptrons."""
+
+from collections.abc import Mapping
+
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.model import Circuit, Instance, Origin
+from circuitsim.circuit.perceptron import Rule
+from circuitsim.errors import Location
+from circuitsim.logic.program import AND, MAJ, TRUE, XOR, Program
+from circuitsim.logic.threshold import threshold
+
+
+def lower(circuit: Circuit) -> tuple[Program, dict[str, int]]:
+    """A program whose input i is bit i of the row number, and the signal of every wire in it."""
+    program = Program(len(circuit.inputs))
+    return program, lower_into(program, circuit, dict(zip(circuit.input_ports.row_order, program.inputs)))
+
+
+def lower_into(program: Program, circuit: Circuit, inputs: Mapping[str, int]) -> dict[str, int]:
+    """The signal of every wire, given those of the inputs."""
+    signals = dict(inputs)
+    for wire, gate in circuit.gates().items():
+        signals[wire] = threshold(
+            program, [signals[source] for source in gate.inputs], gate.rule.integer_form
+        )
+    return signals
+
+
+def add_as_gates(
+    builder: CircuitBuilder,
+    program: Program,
+    sources: Mapping[int, str],
+    targets: Mapping[str, int],
+    where: Location | None = None,
+    instance: Instance | None = None,
+) -> None:
+    """Drive each wire of `targets` with gates that compute its signal.
+
+    `sources` names the wire behind each of the program's input signals.
+    """
+    wire_of = dict(sources)
+    wanted = {signal: wire for wire, signal in reversed(list(targets.items()))}
+    stem = next(iter(targets), "")
+    for node in program.cone(targets.values()):
+        # A node that is wanted only negated is built negated, which saves a NOT.
+        negated = 2 * node not in wanted and 2 * node + 1 in wanted
+        wire = wanted.get(2 * node + negated) or builder.fresh(f"{stem}.n{node}")
+        flips = [operand not in wire_of for operand in program.operands[node]]
+        inputs = tuple(wire_of[operand ^ flip] for operand, flip in zip(program.operands[node], flips))
+        kind = program.kinds[node]
+        if kind == XOR:
+            builder.builtin(wire, "XNOR" if (sum(flips) + negated) % 2 else "XOR", inputs, where, instance)
+        elif kind == AND and flips[0] == flips[1]:
+            builder.builtin(
+                wire, (("AND", "NAND"), ("NOR", "OR"))[flips[0]][negated], inputs, where, instance
+            )
+        elif kind == MAJ and not negated and not any(flips):
+            builder.builtin(wire, "MAJ", inputs, where, instance)
+        else:
+            weights, least = program.forms.get(node, ((1,) * len(inputs), 2))
+            least -= sum(weight for weight, flip in zip(weights, flips) if flip)
+            w = tuple(-weight if flip != negated else weight for weight, flip in zip(weights, flips))
+            rule = Rule(w, -least if negated else least - 1)
+            builder.add(wire, rule.on(inputs), Origin(where=where, instance=instance))
+        wire_of[2 * node + negated] = wire
+    for wire, signal in targets.items():
+        if signal <= TRUE:
+            builder.constant(wire, signal, where, instance)
+        elif signal not in wire_of:
+            builder.builtin(wire, "NOT", [wire_of[signal ^ 1]], where, instance)
+        elif wire_of[signal] != wire or signal in sources:
+            builder.alias(wire, wire_of[signal], where, instance)

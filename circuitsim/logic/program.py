@@ -1,0 +1,144 @@
+"""The Program: a straight-line list of bit operations, shared and simplified as they are made.
+
+A signal is an integer: twice a node's index, plus 1 for its negation. Node 0 is the constant 0.
+Operands always come before the node that reads them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from circuitsim.circuit.perceptron import IntegerForm
+
+FALSE, TRUE = 0, 1
+
+# Plain integers, since every pass tests them once for each node.
+LEAF, AND, XOR, MAJ, THRESHOLD = range(5)
+_NAMES = ("leaf", "and", "xor", "maj", "threshold")
+
+
+class Program:
+    """A `THRESHOLD` node is a wide perceptron kept whole, with positive weights in `forms`.
+
+    Back ends that need plain bit operations get them from `logic.rewrite.extract`.
+    """
+
+    def __init__(self, input_count: int = 0) -> None:
+        self.kinds: list[int] = [LEAF]
+        self.operands: list[tuple[int, ...]] = [()]
+        self.forms: dict[int, IntegerForm] = {}
+        self.inputs: list[int] = []
+        self._known: dict[tuple[object, ...], int] = {}
+        for _ in range(input_count):
+            self.add_input()
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def add_input(self) -> int:
+        self.inputs.append(2 * len(self.kinds))
+        self.kinds.append(LEAF)
+        self.operands.append(())
+        return self.inputs[-1]
+
+    def and_(self, a: int, b: int) -> int:
+        if a > b:
+            a, b = b, a
+        if a <= TRUE:
+            return b if a else FALSE
+        if a ^ b <= 1:
+            return a if a == b else FALSE
+        if a & b & 1 and self.kinds[a >> 1] == AND == self.kinds[b >> 1]:
+            # Neither both nor neither: the three perceptrons of an XOR.
+            (p, q), (r, s) = self.operands[a >> 1], self.operands[b >> 1]
+            if p ^ r == 1 == q ^ s:
+                return self.xor(p, q)
+        return self._node(AND, (a, b))
+
+    def or_(self, a: int, b: int) -> int:
+        return self.and_(a ^ 1, b ^ 1) ^ 1
+
+    def xor(self, a: int, b: int) -> int:
+        negated = (a ^ b) & 1
+        a, b = (a & -2, b & -2) if a < b else (b & -2, a & -2)
+        if a == FALSE:
+            return b ^ negated
+        if a == b:
+            return negated
+        return self._node(XOR, (a, b)) ^ negated
+
+    def maj(self, a: int, b: int, c: int) -> int:
+        a, b, c = sorted((a, b, c))
+        if a ^ b <= 1:
+            return a if a == b else c
+        if b ^ c <= 1:
+            return b if b == c else a
+        if a <= TRUE:
+            return self.or_(b, c) if a else self.and_(b, c)
+        negated = a & 1
+        return self._node(MAJ, (a ^ negated, b ^ negated, c ^ negated)) ^ negated
+
+    def mux(self, select: int, low: int, high: int) -> int:
+        """`low` where `select` is 0, else `high`."""
+        if low == high:
+            return low
+        return self.or_(self.and_(select, high), self.and_(select ^ 1, low))
+
+    def all_of(self, signals: Iterable[int]) -> int:
+        result = TRUE
+        for signal in signals:
+            result = self.and_(result, signal)
+        return result
+
+    def any_of(self, signals: Iterable[int]) -> int:
+        return self.all_of(signal ^ 1 for signal in signals) ^ 1
+
+    def wide_threshold(self, signals: tuple[int, ...], form: IntegerForm) -> int:
+        signal = self._node(THRESHOLD, signals, form)
+        self.forms[signal >> 1] = form
+        return signal
+
+    def _node(self, kind: int, operands: tuple[int, ...], form: IntegerForm | None = None) -> int:
+        new = 2 * len(self.kinds)
+        signal = self._known.setdefault((form or kind, operands), new)
+        if signal == new:
+            self.kinds.append(kind)
+            self.operands.append(operands)
+        return signal
+
+    def cone(self, signals: Iterable[int]) -> list[int]:
+        """The operations that `signals` depend on, in order. Inputs are left out."""
+        operands = self.operands
+        pending = list({signal >> 1 for signal in signals})
+        reached = set(pending)
+        for node in pending:
+            for operand in operands[node]:
+                if operand >> 1 not in reached:
+                    reached.add(operand >> 1)
+                    pending.append(operand >> 1)
+        return sorted([node for node in pending if operands[node]])
+
+    def supports(self) -> list[int]:
+        """For each node, the inputs that it is wired to: bit i stands for `inputs[i]`."""
+        masks = [0] * len(self)
+        for place, signal in enumerate(self.inputs):
+            masks[signal >> 1] = 1 << place
+        for node, operands in enumerate(self.operands):
+            if operands:
+                mask = 0
+                for operand in operands:
+                    mask |= masks[operand >> 1]
+                masks[node] = mask
+        return masks
+
+    def listing(self, signals: Sequence[int]) -> str:
+        """The operations behind `signals`, as stable text."""
+
+        def show(signal: int) -> str:
+            return str(signal) if signal <= TRUE else f"{'~' * (signal & 1)}n{signal >> 1}"
+
+        lines = [
+            f"n{node} = {_NAMES[self.kinds[node]]} {' '.join(map(show, self.operands[node]))}"
+            for node in self.cone(signals)
+        ]
+        return "\n".join([*lines, f"return {' '.join(map(show, signals))}"])

@@ -1,0 +1,46 @@
+"""Copying part of a Program into another, simplifying on the way."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from circuitsim.logic.program import AND, FALSE, MAJ, XOR, Program
+from circuitsim.logic.threshold import expand, threshold
+
+
+def extract(
+    program: Program, signals: Sequence[int], inputs: Sequence[int] | None = None, *, keep_wide: bool = False
+) -> tuple[Program, list[int]]:
+    """A program with only what `signals` need, and those signals in it.
+
+    Its inputs stand for `inputs`, by default all. It has only AND, XOR and MAJ, unless `keep_wide`.
+    """
+    inputs = program.inputs if inputs is None else inputs
+    target = Program(len(inputs))
+    copies = {old >> 1: new for old, new in zip(inputs, target.inputs)}
+    copies = copy_nodes(program, target, program.cone(signals), copies, keep_wide=keep_wide)
+    return target, [copies[signal >> 1] ^ (signal & 1) for signal in signals]
+
+
+def copy_nodes(
+    source: Program,
+    target: Program,
+    nodes: Iterable[int],
+    given: Mapping[int, int],
+    *,
+    keep_wide: bool = False,
+) -> dict[int, int]:
+    """The signal in `target` of each of `nodes`. `given` has the same for the other nodes that they read."""
+    copies = {0: FALSE, **given}
+    kinds, all_operands = source.kinds, source.operands
+    for node in nodes:
+        kind, operands = kinds[node], all_operands[node]
+        if kind in (AND, XOR):
+            a, b = operands
+            a, b = copies[a >> 1] ^ (a & 1), copies[b >> 1] ^ (b & 1)
+            copies[node] = target.and_(a, b) if kind == AND else target.xor(a, b)
+            continue
+        signals = [copies[operand >> 1] ^ (operand & 1) for operand in operands]
+        if kind == MAJ:
+            copies[node] = target.maj(*signals)
+        else:
+            copies[node] = (threshold if keep_wide else expand)(target, signals, source.forms[node])
+    return copies

@@ -1,0 +1,85 @@
+"""Lowering a perceptron's integer form to bit operations.
+
+With positive weights a gate is monotone: fixing input x at 1 gives a function `high` that is never
+below the function `low` for x at 0, so the gate is MAJ(x, low, high). That costs one operation for
+each distinct partial sum, which is best for a few inputs. Wider gates add their weights' bits in a
+carry-save tree, whose size is linear in the inputs and in the digits of the weights.
+"""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+from circuitsim.circuit.perceptron import IntegerForm
+from circuitsim.logic import words
+from circuitsim.logic.program import FALSE, TRUE, Program
+
+_MOST_DECIDED_INPUTS = 7
+
+
+def threshold(program: Program, signals: Sequence[int], form: IntegerForm) -> int:
+    """The signal of a gate. A wide one stays a single THRESHOLD node."""
+    if len(signals) <= _MOST_DECIDED_INPUTS and (shape := _conjunction(form)):
+        result = TRUE
+        for signal, flip in zip(signals, shape[0]):
+            result = program.and_(result, signal ^ flip)
+        return result ^ shape[1]
+    terms, least = _positive_terms(signals, form)
+    total = sum(terms.values())
+    if least <= 0 or least > total:
+        return TRUE if least <= 0 else FALSE
+    lightest = min(terms.values())
+    if lightest >= least:
+        return program.any_of(terms)
+    if lightest > total - least:
+        return program.all_of(terms)
+    if len(terms) <= _MOST_DECIDED_INPUTS:
+        return _decide(program, sorted(terms.items(), key=lambda term: -term[1]), least)
+    return program.wide_threshold(tuple(terms), IntegerForm(tuple(terms.values()), least))
+
+
+def expand(program: Program, signals: Sequence[int], form: IntegerForm) -> int:
+    """The signal of a gate, from an adder tree."""
+    return words.weighted_sum(program, signals, form.weights, -form.least).sign ^ 1
+
+
+@lru_cache(maxsize=4096)
+def _conjunction(form: IntegerForm) -> tuple[tuple[int, ...], int] | None:
+    """Which inputs to negate, and whether the output, to make this gate an AND. Most gates are one."""
+    sizes = [abs(weight) for weight in form.weights]
+    least = form.least - sum(weight for weight in form.weights if weight < 0)
+    if not 0 < least <= sum(sizes):
+        return None
+    if min(sizes) > sum(sizes) - least:
+        return tuple(int(weight < 0) for weight in form.weights), 0
+    if min(sizes) >= least:
+        return tuple(int(weight > 0) for weight in form.weights), 1
+    return None
+
+
+def _positive_terms(signals: Sequence[int], form: IntegerForm) -> tuple[dict[int, int], int]:
+    """The gate with constants folded, repeated inputs merged and negative weights turned round."""
+    least = form.least
+    merged: dict[int, int] = {}
+    for signal, weight in zip(signals, form.weights):
+        if signal & 1:
+            signal, weight, least = signal ^ 1, -weight, least - weight
+        merged[signal] = merged.get(signal, 0) + weight
+    merged.pop(FALSE, None)
+    least -= sum([weight for weight in merged.values() if weight < 0])
+    return {signal ^ (weight < 0): abs(weight) for signal, weight in merged.items() if weight}, least
+
+
+def _decide(program: Program, terms: Sequence[tuple[int, int]], least: int) -> int:
+    if len(terms) == 3 and terms[0][1] < least <= terms[1][1] + terms[2][1]:
+        return program.maj(*(signal for signal, _ in terms))
+
+    @cache
+    def reaches(start: int, needed: int, available: int) -> int:
+        if needed <= 0 or needed > available:
+            return TRUE if needed <= 0 else FALSE
+        signal, weight = terms[start]
+        low = reaches(start + 1, needed, available - weight)
+        high = reaches(start + 1, needed - weight, available - weight)
+        return program.maj(signal, low, high)
+
+    return reaches(0, least, sum(weight for _, weight in terms))

@@ -1,0 +1,175 @@
+"""What a check found: counts and ratios for each output, and the report that holds them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.errors import did_you_mean
+
+REPORT_FORMAT = 1
+
+Verdict = Literal["pass", "fail", "unproven", "unchecked"]
+RATIOS = ("precision", "recall", "accuracy", "f1")
+
+
+def as_float(ratio: Fraction | None) -> float | None:
+    """The nearest float, except that only 0 becomes 0.0 and only 1 becomes 1.0."""
+    if ratio is None:
+        return None
+    try:
+        nearest = float(ratio)
+    except OverflowError:
+        return math.nextafter(math.inf, 0)
+    return (
+        math.nextafter(nearest, 0.5 if ratio < 1 else 2)
+        if nearest in (0, 1) and ratio != nearest
+        else nearest
+    )
+
+
+class Counterexample(NamedTuple):
+    inputs: dict[str, int]
+    """The value of each input port."""
+    expected: int
+    actual: int
+
+
+@dataclass(frozen=True)
+class OutputScore:
+    """One output bit against one expectation, with 1 as positive. A count that is not known is None."""
+
+    name: str
+    source: str
+    method: str
+    exact: bool
+    tp: int | None = None
+    fp: int | None = None
+    fn: int | None = None
+    tn: int | None = None
+    unscored: int | None = None
+    counterexamples: tuple[Counterexample, ...] = ()
+    intervals: Mapping[str, tuple[float, float] | None] = field(default_factory=dict)
+    """On an estimate, the confidence interval of each ratio."""
+
+    @property
+    def wrong(self) -> int | None:
+        return None if self.fp is None or self.fn is None else self.fp + self.fn
+
+    @property
+    def is_right(self) -> bool | None:
+        """Whether every scored row is right; None if that is still open."""
+        if self.wrong or self.counterexamples:
+            return False
+        return True if self.exact and self.wrong == 0 else None
+
+    def ratio(self, name: str) -> Fraction | None:
+        """One of `RATIOS` as a fraction; None if it is 0/0 or not known."""
+        if self.tp is None or self.fp is None or self.fn is None or self.tn is None:
+            return Fraction(1) if name == "accuracy" and self.is_right else None
+        right, wrong = {
+            "precision": (self.tp, self.fp),
+            "recall": (self.tp, self.fn),
+            "accuracy": (self.tp + self.tn, self.fp + self.fn),
+            "f1": (2 * self.tp, self.fp + self.fn),
+        }[name]
+        return Fraction(right, right + wrong) if right + wrong else None
+
+    @property
+    def precision(self) -> float | None:
+        return as_float(self.ratio("precision"))
+
+    @property
+    def recall(self) -> float | None:
+        return as_float(self.ratio("recall"))
+
+    @property
+    def accuracy(self) -> float | None:
+        return as_float(self.ratio("accuracy"))
+
+    @property
+    def f1(self) -> float | None:
+        return as_float(self.ratio("f1"))
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("name", "source", "method", "exact", "tp", "fp", "fn", "tn", "unscored", *RATIOS)
+        entry = {key: getattr(self, key) for key in keys}
+        entry["counterexamples"] = [row._asdict() for row in self.counterexamples]
+        if self.intervals:
+            entry["intervals"] = {name: span and list(span) for name, span in self.intervals.items()}
+        return entry
+
+
+@dataclass(frozen=True)
+class WordErrors:
+    """A checked bus as a number against its expected value. A figure that is not known is None."""
+
+    name: str
+    source: str
+    exact: bool
+    error_probability: Fraction | None = None
+    mean_absolute: Fraction | None = None
+    mean_squared: Fraction | None = None
+    wce: int | None = None
+    mre: float | None = None
+    wcre: float | None = None
+
+    @property
+    def ep(self) -> float | None:
+        return as_float(self.error_probability)
+
+    @property
+    def mae(self) -> float | None:
+        return as_float(self.mean_absolute)
+
+    @property
+    def mse(self) -> float | None:
+        return as_float(self.mean_squared)
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("name", "source", "exact", "ep", "mae", "wce", "mse", "mre", "wcre")
+        return {key: getattr(self, key) for key in keys}
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The result of `verify`. `report["s[0]"]` is that output's score against its first expectation."""
+
+    file: str
+    verdict: Verdict
+    circuit: Circuit | None
+    """None only if time ran out while the file was loading."""
+    outputs: tuple[OutputScore, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    errors: tuple[WordErrors, ...] | None = None
+    breaches: tuple[str, ...] = ()
+    """Bounds that were not met and gates that were not allowed."""
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> OutputScore:
+        for score in self.outputs:
+            if score.name == name:
+                return score
+        hint = did_you_mean(str(name), (score.name for score in self.outputs))
+        raise KeyError(f"no checked output is called {name!r}{'; ' + hint if hint else ''}")
+
+    def __repr__(self) -> str:
+        return f"<Report {self.file}: {self.verdict}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        entry = {
+            "format": REPORT_FORMAT,
+            "file": self.file,
+            "verdict": self.verdict,
+            "unchecked": list(self.unchecked),
+            "outputs": [score.to_dict() for score in self.outputs],
+            "breaches": list(self.breaches),
+            "notes": list(self.notes),
+        }
+        if self.errors is not None:
+            entry["errors"] = [word.to_dict() for word in self.errors]
+        return entry

@@ -1,0 +1,59 @@
+"""Random circuits, and the plain evaluator's answers for them."""
+
+from fractions import Fraction
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.evaluation import wire_values
+from circuitsim.circuit.model import Origin
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.circuit.ports import Ports
+
+ROOT = Path(__file__).parent.parent
+
+WEIGHT_KINDS = (
+    st.integers(-3, 3),
+    st.integers(-300, 300),
+    st.builds(Fraction, st.integers(-9, 9), st.sampled_from([2, 3, 10])),
+    st.builds(lambda high, low: (high << 68) + low, st.integers(-3, 3), st.integers(-2, 2)),
+)
+
+
+@st.composite
+def perceptrons(draw, wires, max_fan_in=12):
+    """A gate on some of `wires`, repeats allowed, whose threshold is often one of its sums: a tie."""
+    fan_in = draw(st.integers(1, 3) | st.integers(0, max_fan_in)) if wires else 0
+    inputs = [draw(st.sampled_from(wires)) for _ in range(fan_in)]
+    weights = draw(st.sampled_from(WEIGHT_KINDS))
+    w = [draw(weights) for _ in inputs]
+    bipolar, inclusive = draw(st.booleans()), draw(st.booleans())
+    tie = sum(weight if draw(st.booleans()) else -weight * bipolar for weight in w)
+    return Perceptron(inputs, w, tie + draw(st.sampled_from([0, 0, 1, Fraction(-1, 7)])), bipolar, inclusive)
+
+
+@st.composite
+def circuits(draw, inputs=st.integers(0, 6), outputs=st.integers(1, 3), max_gates=10, max_fan_in=12):  # noqa: B008
+    """A circuit with inputs x0, x1, ... and outputs y0, y1, ..."""
+    names = [f"x{place}" for place in range(draw(inputs))]
+    results = [f"y{place}" for place in range(draw(outputs))]
+    wires, builder = list(names), CircuitBuilder()
+    for wire in [*(f"g{place}" for place in range(draw(st.integers(0, max_gates)))), *results]:
+        if wires and draw(st.integers(0, 3)) == 0:
+            builder.builtin(wire, "XOR", [draw(st.sampled_from(wires)) for _ in range(2)])
+        else:
+            builder.add(wire, draw(perceptrons(wires, max_fan_in)), Origin())
+        wires.append(wire)
+    return builder.build(Ports.from_bits(names), Ports.from_bits(results))
+
+
+def plain_columns(circuit):
+    """Each output's truth table from the plain evaluator: bit r is its value on row r."""
+    order = circuit.input_ports.row_order
+    columns = dict.fromkeys(circuit.outputs, 0)
+    for row in range(1 << len(order)):
+        wires = wire_values(circuit, {wire: row >> place & 1 for place, wire in enumerate(order)})
+        for output in columns:
+            columns[output] |= wires[output] << row
+    return columns
