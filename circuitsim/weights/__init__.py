@@ -1,0 +1,1 @@
+"""Finding and studying weights: fitting, repair, synthesis, tolerance and geometry."""

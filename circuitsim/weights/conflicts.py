@@ -1,0 +1,104 @@
+"""Proofs that no perceptron exists, which can be checked by adding up columns.
+
+Take some true rows and equally many false rows, repeats allowed, in which each input is 1 equally often.
+Whatever the weights, the weighted sums of both groups have the same total. But each true row's sum is
+above θ and no false row's is, so the first total would have to be the larger. By Farkas' lemma such
+groups exist whenever no perceptron does.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitsim.logic.bits import counting_columns
+from circuitsim.weights.demands import Array, row_matrix
+
+_MOST_PAIRED_ROWS = 600
+
+
+class Conflict(NamedTuple):
+    """How many times each true row and each false row is taken."""
+
+    true: dict[int, int]
+    false: dict[int, int]
+
+    @classmethod
+    def of(cls, true: Sequence[int], false: Sequence[int]) -> Conflict:
+        return cls(*(dict.fromkeys(sorted(rows), 1) for rows in (true, false)))
+
+
+def reversal(true: int, false: int, input_count: int) -> Conflict | None:
+    """Two rows against two, if one small change of the inputs turns the output both on and off.
+
+    `true` and `false` are truth tables. Raising one input is tried first, which is the test of unateness.
+    """
+    for start, step in _moves(input_count):
+        on = false & start & true >> step
+        if on and (off := true & start & false >> step):
+            rising, falling = first_row(on), first_row(off)
+            return Conflict.of([rising + step, falling], [rising, falling + step])
+    return None
+
+
+def _moves(input_count: int) -> Iterator[tuple[int, int]]:
+    """The rows from which each move can be made, and what it adds to the row number."""
+    columns = counting_columns(input_count)
+    for place, column in enumerate(columns):
+        yield ~column, 1 << place
+    for low, high in combinations(range(input_count), 2):
+        yield columns[low] & ~columns[high], (1 << high) - (1 << low)
+        yield ~(columns[low] | columns[high]), (1 << high) + (1 << low)
+
+
+def first_row(table: int) -> int:
+    return (table & -table).bit_length() - 1
+
+
+def short_conflict(true: Sequence[int], false: Sequence[int]) -> Conflict | None:
+    """One row against itself, or two against two, from among the first of these rows."""
+    for row in sorted(set(true).intersection(false)):
+        return Conflict.of([row], [row])
+    pairs = {(a & b, a | b): (a, b) for a, b in combinations(true[:_MOST_PAIRED_ROWS], 2)}
+    for a, b in combinations(false[:_MOST_PAIRED_ROWS], 2):
+        if match := pairs.get((a & b, a | b)):
+            return Conflict.of(match, (a, b))
+    return None
+
+
+def balance(true: Sequence[int], false: Sequence[int], input_count: int) -> Conflict | None:
+    """The exact repeats that balance these rows, if there is just one way to do so."""
+    rows = [*true, *false]
+    matrix = np.vstack([row_matrix(rows, input_count).T, np.ones(len(rows), np.uint8)]).astype(object)
+    matrix[:, len(true) :] *= -1
+    repeats = _null_vector(matrix)
+    if repeats is None or min(repeats) < 0 or any(matrix @ np.array(repeats, object)):
+        return None
+    true_side, false_side = (
+        {row: times for row, times in sorted(side) if times}
+        for side in (zip(true, repeats), zip(false, repeats[len(true) :]))
+    )
+    return Conflict(true_side, false_side)
+
+
+def _null_vector(matrix: Array) -> list[int] | None:
+    """Coprime integers that combine the leading columns to zero, by fraction-free (Bareiss) elimination."""
+    work, previous = matrix.copy(), 1
+    for rank in range(work.shape[1]):
+        candidates = np.flatnonzero(work[rank:, rank])
+        if not len(candidates):
+            vector = [0] * work.shape[1]
+            vector[rank] = abs(previous)
+            for line in reversed(range(rank)):
+                vector[line] = -sum(work[line] * vector) // work[line, line]
+            common = math.gcd(*vector)
+            return [entry // common for entry in vector]
+        work[[rank, rank + candidates[0]]] = work[[rank + candidates[0], rank]]
+        pivot, below = work[rank, rank], work[rank + 1 :, rank:]
+        below[:] = (below * pivot - np.outer(below[:, 0], work[rank, rank:])) // previous
+        previous = pivot
+    return None

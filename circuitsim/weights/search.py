@@ -1,0 +1,138 @@
+"""The best weights for some demands, by constraint generation.
+
+The solver sees only a few rows. Its answer is tried on all of them, and those that it gets most wrong
+join the program, until none is left. A gate of n inputs is pinned down by about n rows, so the program
+stays small however many rows there are.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitsim.circuit.numbers import exact
+from circuitsim.circuit.perceptron import Rule
+from circuitsim.weights.conflicts import Conflict
+from circuitsim.weights.demands import Array, Demands
+from circuitsim.weights.solver import INFINITY, Model, beyond_precision, find_conflict, signed_rows
+
+_TOLERANCE = 1e-6
+_FEWEST_NEW_ROWS = 24
+
+
+class Found(NamedTuple):
+    rule: Rule
+    optimal: bool = True
+    """False if the weights are right, but the search stopped before it showed them to be the best."""
+
+
+def smallest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
+    """Integer weights with the least sum of sizes. `seconds` limits only the search for smaller ones."""
+    search = _Search(demands, Model([*[1.0] * demands.input_count, 0.0] * 2), split=True)
+    relaxed = search.settle()
+    if relaxed is None:
+        return find_conflict(search.true, search.false, demands.input_count)
+    best = next(filter(None, (_integer_rule(demands, w) for w in _roundings(relaxed))), None)
+    if best is None:
+        raise beyond_precision()
+    if sum(map(abs, best.w)) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
+        return Found(best)
+    search.model.make_integer()
+    solution = search.settle(time.monotonic() + seconds)
+    rule = None if solution is None else _integer_rule(demands, [round(weight) for weight in solution])
+    return Found(rule) if rule else Found(best, optimal=False)
+
+
+def widest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
+    """The boundary that is farthest from its nearest row: integer weights, and θ midway between the sides."""
+    start = smallest(demands, 0)
+    if isinstance(start, Conflict) or not any(start.rule.w):
+        return start
+    search = _Search(demands, Model([0.0] * (demands.input_count + 1), -INFINITY), split=False)
+    search.model.add_squares(demands.input_count)
+    search.add_broken_rows(np.array([*start.rule.w, start.rule.theta], float), slack=INFINITY)
+    solution = search.settle(time.monotonic() + seconds)
+    if solution is not None:
+        for weights in _ratios(solution):
+            rule, width = _centred_rule(demands, weights)
+            if width * np.linalg.norm(solution) > 1 - 10 * _TOLERANCE:
+                return Found(rule)
+    return Found(_centred_rule(demands, [int(weight) for weight in start.rule.w])[0], optimal=False)
+
+
+class _Search:
+    """Asks for w·x ≥ θ + 1 on true rows and w·x ≤ θ on false ones.
+
+    With `split`, each number is the difference of two variables, whose sum is then its size.
+    """
+
+    def __init__(self, demands: Demands, model: Model, *, split: bool) -> None:
+        self.demands, self.model, self.split = demands, model, split
+        self.true: list[int] = []
+        self.false: list[int] = []
+
+    def settle(self, deadline: float = INFINITY) -> Array | None:
+        """The model's best weights, once they break no row."""
+        while (solution := self.model.solve(deadline - time.monotonic())) is not None:
+            numbers = np.subtract(*np.split(solution, 2)) if self.split else solution
+            if not self.add_broken_rows(numbers):
+                return np.array(numbers[:-1])
+        return None
+
+    def add_broken_rows(self, numbers: Array, slack: float = -_TOLERANCE) -> bool:
+        weights, size = numbers[:-1], self.demands.input_count
+        batch = max(size, _FEWEST_NEW_ROWS)
+        true = _unseen(self.demands.true.lightest(weights, batch), self.true)
+        false = _unseen(self.demands.false.lightest(-weights, batch), self.false)
+        matrix = signed_rows(true, false, size)
+        needed = np.arange(len(matrix)) < len(true)
+        broken = matrix @ numbers - needed < slack
+        if not broken.any():
+            return False
+        self.model.require((np.hstack([matrix, -matrix]) if self.split else matrix)[broken], needed[broken])
+        self.true += [row for row, added in zip(true, broken) if added]
+        self.false += [row for row, added in zip(false, broken[len(true) :]) if added]
+        return True
+
+
+def _unseen(rows: Sequence[int], seen: Sequence[int]) -> list[int]:
+    known = set(seen)
+    return [row for row in rows if row not in known]
+
+
+def _roundings(weights: Array) -> Iterator[list[int]]:
+    """Ever finer roundings. Rounding moves a sum by n/2 at most, so a scale past n keeps the sides apart."""
+    scale = 1
+    while scale < 8 * len(weights) + 8:
+        yield [round(scale * weight) for weight in weights]
+        scale += 1 + scale // 16
+
+
+def _ratios(weights: Array) -> Iterator[list[int]]:
+    """Integers in ever more nearly the proportions of `weights`."""
+    shares = weights / np.abs(weights).max()
+    for digits in range(1, 16):
+        nearest = [Fraction(share).limit_denominator(10**digits) for share in shares]
+        scale = min(math.lcm(*(fraction.denominator for fraction in nearest)), 10**digits)
+        yield [round(scale * share) for share in shares]
+
+
+def _integer_rule(demands: Demands, weights: Sequence[int]) -> Rule | None:
+    """The gate with these weights and the θ nearest 0 that meets the demands, if any does."""
+    highest_false, lowest_true = demands.gap(weights)
+    theta = 0 if lowest_true is None else min(0, lowest_true - 1)
+    theta = theta if highest_false is None else max(theta, highest_false)
+    return Rule(tuple(weights), theta) if lowest_true is None or theta < lowest_true else None
+
+
+def _centred_rule(demands: Demands, weights: Sequence[int]) -> tuple[Rule, float]:
+    """The gate with θ midway between the sides, and their distance, which is not positive if they overlap."""
+    highest_false, lowest_true = demands.gap(weights)
+    assert highest_false is not None and lowest_true is not None
+    theta = exact(Fraction(highest_false + lowest_true, 2))
+    return Rule(tuple(weights), theta), (lowest_true - highest_false) / math.hypot(*weights)
