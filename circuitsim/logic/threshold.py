@@ -23,7 +23,7 @@ def threshold(program: Program, signals: Sequence[int], form: IntegerForm) -> in
         for signal, flip in zip(signals, shape[0]):
             result = program.and_(result, signal ^ flip)
         return result ^ shape[1]
-    terms, least = _positive_terms(signals, form)
+    terms, least = positive_terms(signals, form)
     total = sum(terms.values())
     if least <= 0 or least > total:
         return TRUE if least <= 0 else FALSE
@@ -56,7 +56,7 @@ def _conjunction(form: IntegerForm) -> tuple[tuple[int, ...], int] | None:
     return None
 
 
-def _positive_terms(signals: Sequence[int], form: IntegerForm) -> tuple[dict[int, int], int]:
+def positive_terms(signals: Sequence[int], form: IntegerForm) -> tuple[dict[int, int], int]:
     """The gate with constants folded, repeated inputs merged and negative weights turned round."""
     least = form.least
     merged: dict[int, int] = {}
