@@ -87,7 +87,7 @@ def row_matrix(rows: Sequence[int], input_count: int) -> Array:
 
 def column_bits(column: int, rows: int) -> Array:
     """A bit column as an array of booleans."""
-    return row_matrix([column], rows)[0].view(bool)
+    return row_matrix([column], rows).ravel().view(bool)
 
 
 def rows_of_table(table: int, input_count: int) -> RowList:

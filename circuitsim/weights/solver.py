@@ -43,9 +43,9 @@ class Model:
         lines, columns = np.nonzero(matrix)
         count = len(matrix)
         starts = np.searchsorted(lines, np.arange(count)).astype(np.int32)
-        bounds = (np.full(count, bound, float) for bound in (low, high))
+        lows, highs = np.full(count, low, float), np.full(count, high, float)
         values = matrix[lines, columns].astype(float)
-        self._highs.addRows(count, *bounds, len(values), starts, columns.astype(np.int32), values)
+        self._highs.addRows(count, lows, highs, len(values), starts, columns.astype(np.int32), values)
 
     def make_integer(self) -> None:
         self._highs.changeColsIntegrality(self._size, self._columns, np.ones(self._size, np.uint8))
@@ -53,7 +53,7 @@ class Model:
     def add_squares(self, count: int) -> None:
         """Add half the squares of the first `count` variables to the cost."""
         starts = np.minimum(self._columns, count)
-        form = highspy.HessianFormat.kTriangular
+        form = int(highspy.HessianFormat.kTriangular)
         self._highs.passHessian(self._size, count, form, starts, self._columns[:count], np.ones(count))
 
     def solve(self, seconds: float = INFINITY) -> Array | None:

@@ -1,0 +1,103 @@
+"""Rosenblatt's learning rule, keeping the best weights seen (Gallant's pocket).
+
+From w = 0 and θ = 0, go through the rows in turn. Where the gate should have fired, add the row to w and
+lower θ by 1; where it should not have, do the opposite. If any perceptron fits the rows, this finds one
+in the end. If none does it never settles, and the last weights may be far from the best.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitsim.circuit.perceptron import Rule
+from circuitsim.weights.demands import Array
+
+# Scoring every update would take time quadratic in the rows, so only those that last longest are scored.
+_MOST_SCORED_IN_EPOCH = 256
+_LOOK_AHEAD = 32
+_ROWS_SCORED_AT_ONCE = 4096
+
+
+class Step(NamedTuple):
+    """One mistake, and the weights after its correction."""
+
+    epoch: int
+    x: tuple[int, ...]
+    expected: int
+    w: tuple[int, ...]
+    theta: int
+
+
+class Lesson(NamedTuple):
+    rule: Rule
+    wrong: int
+    """How many rows `rule` gets wrong."""
+    epochs: int
+    updates: int
+    steps: tuple[Step, ...]
+
+
+def learn(inputs: Array, labels: Array, *, epochs: int, seed: int | None, steps: int) -> Lesson:
+    """Train on rows × inputs of 0 and 1, recording the first `steps` updates. A seed shuffles each epoch."""
+    # With a last input of -1, θ is one more weight. Floats hold these small integers exactly.
+    rows = np.hstack([inputs.astype(np.int8), np.full((len(inputs), 1), -1, np.int8)])
+    numbers = np.zeros(rows.shape[1])
+    best, fewest = numbers, int(labels.sum())
+    shuffler = None if seed is None else np.random.default_rng(seed)
+    recorded: list[Step] = []
+    seen: set[bytes] = set()
+    epoch = updates = 0
+    while fewest and epoch < epochs and numbers.tobytes() not in seen:
+        epoch += 1
+        if shuffler is None:
+            seen.add(numbers.tobytes())
+        else:
+            order = shuffler.permutation(len(rows))
+            rows, labels = rows[order], labels[order]
+        lasting: list[tuple[int, int, Array]] = []
+        for place, run, updated in _epoch(rows, labels, numbers):
+            numbers = updated
+            updates += 1
+            if len(recorded) < steps:
+                rule = tuple(map(int, numbers))
+                x = tuple(rows[place, :-1].tolist())
+                recorded.append(Step(epoch, x, int(labels[place]), rule[:-1], rule[-1]))
+            full = len(lasting) == _MOST_SCORED_IN_EPOCH
+            (heapq.heappushpop if full else heapq.heappush)(lasting, (run, place, numbers))
+        candidates = np.array([numbers, *(entry[2] for entry in lasting)])
+        wrong = _mistakes(rows, labels, candidates)
+        if wrong.min() < fewest:
+            best, fewest = candidates[wrong.argmin()], int(wrong.min())
+    return Lesson(Rule(tuple(map(int, best[:-1])), int(best[-1])), fewest, epoch, updates, tuple(recorded))
+
+
+def _epoch(rows: Array, labels: Array, numbers: Array) -> Iterator[tuple[int, int, Array]]:
+    """Each mistake's row, how many rows the corrected weights then get right, and those weights."""
+    place = _next_mistake(rows, labels, numbers, 0)
+    while place < len(rows):
+        numbers = numbers + rows[place] if labels[place] else numbers - rows[place]
+        following = _next_mistake(rows, labels, numbers, place + 1)
+        yield place, following - place, numbers
+        place = following
+
+
+def _next_mistake(rows: Array, labels: Array, numbers: Array, start: int) -> int:
+    count = _LOOK_AHEAD
+    while start < len(rows):
+        wrong = (rows[start : start + count] @ numbers > 0) != labels[start : start + count]
+        if wrong[first := int(wrong.argmax())]:
+            return start + first
+        start, count = start + count, min(2 * count, _ROWS_SCORED_AT_ONCE)
+    return len(rows)
+
+
+def _mistakes(rows: Array, labels: Array, candidates: Array) -> Array:
+    wrong = np.zeros(len(candidates), np.int64)
+    for start in range(0, len(rows), _ROWS_SCORED_AT_ONCE):
+        block = slice(start, start + _ROWS_SCORED_AT_ONCE)
+        wrong += ((candidates @ rows[block].T.astype(float) > 0) != labels[block]).sum(axis=1)
+    return wrong
