@@ -1,0 +1,66 @@
+"""Tables of expected values, in each dialect that people have them in.
+
+A dialect cuts text into cells and says how to read them (`GridTable`), or gives bits directly
+(`BitTable`). Once the columns have met a circuit's ports they are `Lines`, which `listing` turns
+into rows or a cover.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from circuitsim.circuit.expectations import Table
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import CircuitError, Location, Source
+from circuitsim.files import PathLike, read_source
+from circuitsim.tables import delimited, logisim, markdown, nand2tetris, pla, plain, truth
+from circuitsim.tables.arrays import ArrayTable
+from circuitsim.tables.base import BaseTable
+
+
+def _read_txt(text: str, start: Location) -> BaseTable:
+    return (delimited.read if delimited.sniff(text, ";,") else logisim.read_text)(text, start)
+
+
+_READERS: dict[str, Callable[[str, Location], BaseTable]] = {
+    ".csv": delimited.read,
+    ".tsv": delimited.read,
+    ".md": markdown.read,
+    ".txt": _read_txt,
+    ".cmp": nand2tetris.read,
+    ".pla": pla.read,
+    ".truth": truth.read,
+}
+TABLE_EXTENSIONS = tuple(_READERS)
+
+
+def read_table(path: PathLike) -> Table:
+    """The table in a file, whose extension gives its format."""
+    reader = _READERS.get(os.path.splitext(path)[1].lower())
+    if reader is None:
+        hint = f"a table's name ends in one of {' '.join(TABLE_EXTENSIONS)}"
+        raise CircuitError("this is not a table file", Source(os.fspath(path)).at(), hint)
+    source = read_source(path)
+    return reader(source.text, source.at())
+
+
+def inline_table(text: str, where: Location) -> Table:
+    """The table between the braces of `expect table`. `text` starts at `where`."""
+    table = plain.read(text, where)
+    table.where = where
+    return table
+
+
+def array_table(X: Any, Y: Any) -> Table:
+    """Inputs and labels, each with a row for each sample and a column for each bit or for each port."""
+    return ArrayTable(X, Y)
+
+
+def table_ports(table: Table, outputs: Sequence[str] | None = None) -> tuple[Ports, Ports]:
+    """The input and output ports that a table implies by itself.
+
+    `outputs` names the output columns of a table that does not mark them. The default is the last.
+    """
+    if not isinstance(table, BaseTable):
+        raise TypeError(f"{table!r} was not read by circuitsim.tables")
+    return table.ports(outputs)

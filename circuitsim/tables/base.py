@@ -1,0 +1,44 @@
+"""What every kind of table has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from circuitsim.circuit.expectations import Cover, Rows
+from circuitsim.circuit.matching import HasPorts
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import CircuitError, Location
+from circuitsim.tables import listing
+from circuitsim.tables.lines import Lines
+
+
+class Sides(NamedTuple):
+    input_ports: Ports
+    output_ports: Ports
+
+
+class BaseTable(ABC):
+    where: Location
+
+    def specify(self, circuit: HasPorts, *, by_position: bool = False) -> Rows | Cover:
+        return listing.specification(self.lines(circuit, by_position=by_position, as_samples=False))
+
+    def samples(self, circuit: HasPorts, *, by_position: bool = False) -> Rows:
+        return listing.samples(self.lines(circuit, by_position=by_position, as_samples=True))
+
+    @abstractmethod
+    def lines(self, circuit: HasPorts, *, by_position: bool, as_samples: bool) -> Lines:
+        """The table's lines, over the circuit's wires."""
+
+    @abstractmethod
+    def ports(self, outputs: Sequence[str] | None) -> Sides:
+        """The ports that the table implies by itself. `outputs` names columns, where it marks none."""
+
+    def check_marked_outputs(self, marked: Ports, named: Iterable[str]) -> None:
+        found = [marked.find(name) for name in named]
+        if found and (
+            None in found or {bit for port in found if port for bit in port.bits} != {*marked.bits}
+        ):
+            raise CircuitError(
+                f"this table marks its own outputs: {marked}", self.where, "leave out --outputs"
+            )

@@ -1,0 +1,164 @@
+"""What cells mean. A dialect marks each cell with its radix, and the rest is common to all."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from circuitsim import limits
+from circuitsim.logic.bits import ones
+
+_WORDS = {"false": "0", "f": "0", "true": "1", "t": "1"}
+_OPEN = re.compile(r"-+|x+|\*+")
+_PATTERN = re.compile(r"[01x*-]+")
+_RADIX = re.compile(r"0b[01x*-]+|0o[0-7x*-]+|0x[0-9a-fx*-]+")
+_DECIMAL = re.compile(r"(?:0d|\+)([0-9]+)|(-[1-9][0-9]*)")
+_WHOLE_FLOAT = re.compile(r"([-+]?[0-9]+)(?:[.,]00?|\.0{4,}|\.0+e\+00)")
+_DIGITS = re.compile(r"[0-9]+")
+_BITS_IN_DIGIT = {"b": 1, "o": 3, "x": 4}
+
+
+class CellError(Exception):
+    """A fault in the cell at `index` among those given. The message follows the cell's description."""
+
+    def __init__(self, index: int, message: str, hint: str | None = None) -> None:
+        self.index, self.message, self.hint = index, message, hint
+
+
+class Reading(NamedTuple):
+    """A dialect's way with the cells of a bus."""
+
+    mark: Callable[[Sequence[str], int], Sequence[str]]
+    """Given a column's distinct cells in lower case and its width, the same with each radix marked."""
+    usual_numbers: bool = True
+    """Whether 25 is decimal and 0x10 is hex."""
+
+
+def mark_by_column(cells: Sequence[str], width: int, *, refuse_doubt: bool = True) -> list[str]:
+    """Bare digits are binary if all are as wide as the bus, else decimal."""
+    bare = [index for index, cell in enumerate(cells) if _is_bare(cell)]
+    odd = [index for index in bare if not is_binary(cells[index], width)]
+    if bare and not odd:
+        _refuse_double_meanings(cells, [cells[index] for index in bare], width)
+        # Among binary cells, -10 on three bits is a pattern: as a number it would not fit.
+        return [
+            f"0b{cell}"
+            if _is_bare(cell) or (cell[:1] == "-" and cell != "-1" and is_binary(cell, width))
+            else cell
+            for cell in cells
+        ]
+    suspects = [index for index in bare if len(cells[index]) > 1 and _PATTERN.fullmatch(cells[index])]
+    if not (refuse_doubt and all(_PATTERN.fullmatch(cells[index]) for index in bare)):
+        suspects = [index for index in suspects if not cells[index].isdigit()]
+    suspects += [index for index in bare if len(cells[index]) > 1 and cells[index][0] == "0"]
+    if suspects:
+        raise CellError(
+            min(set(suspects).intersection(odd) or odd),
+            f"could be binary of the wrong width, or decimal: the bus has {width} bits",
+            f"write all {width} binary digits in every cell of the column, or mark the radix: 0b10, 0d10",
+        )
+    return [f"0d{cell}" if _is_bare(cell) else cell for cell in cells]
+
+
+USUAL = Reading(mark_by_column)
+
+
+def is_binary(cell: str, width: int) -> bool:
+    return len(cell) == width and _PATTERN.fullmatch(cell) is not None
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell could hold this text, as opposed to only a header."""
+    cell = _tidy(cell)
+    return cell in _WORDS or any(form.fullmatch(cell) for form in (_DIGITS, _PATTERN, _RADIX, _DECIMAL))
+
+
+def is_bit(cell: str) -> bool:
+    cell = _tidy(cell)
+    return cell in _WORDS or cell in ("0", "1", "-1", "+1", "-", "x", "*")
+
+
+def patterns(cells: Sequence[str], width: int, reading: Reading) -> list[str]:
+    """For each of a column's distinct cells, `width` characters from 0, 1 and -, high bit first."""
+    tidied = [_tidy(cell) for cell in cells]
+    if "" in tidied:
+        raise CellError(tidied.index(""), "is empty", "write - for a don't-care")
+    if width == 1:
+        tidied = ["0" if cell in ("-1", "-0") else _WORDS.get(cell, cell) for cell in tidied]
+    return [_pattern(index, cell, width) for index, cell in enumerate(reading.mark(tidied, width))]
+
+
+def implied_width(cells: Sequence[str]) -> int:
+    """The fewest bits that hold a column's distinct cells. Binary digits all count, leading zeros too."""
+    tidied = [_tidy(cell) for cell in cells]
+    if all(map(is_bit, tidied)):
+        return 1
+    bare = [cell for cell in tidied if _is_bare(cell)]
+    if all(_PATTERN.fullmatch(cell) for cell in bare) and max(map(len, bare), default=0) > 1:
+        return max(map(len, bare))
+    signed = any(cell.startswith("-") and _DECIMAL.fullmatch(cell) for cell in tidied)
+    width = 1
+    for cell in tidied:
+        if _RADIX.fullmatch(cell):
+            digits = _digits(cell)
+            width = max(width, len(digits if cell[1] == "b" else digits.lstrip("0")))
+        elif (value := _number(f"0d{cell}" if _is_bare(cell) else cell, limits.BUS_WIDTH.most)) is not None:
+            width = max(width, max(value, ~value).bit_length() + signed)
+    return width
+
+
+def _tidy(cell: str) -> str:
+    cell = cell.lower().replace("−", "-").replace("–", "-").replace("—", "-")
+    if cell[:1].isdigit():
+        cell = cell.replace("_", "")
+    whole = _WHOLE_FLOAT.fullmatch(cell)
+    return whole[1] if whole else cell
+
+
+def _is_bare(cell: str) -> bool:
+    if _DIGITS.fullmatch(cell):
+        return True
+    return bool(_PATTERN.fullmatch(cell)) and not any(
+        form.fullmatch(cell) for form in (_OPEN, _RADIX, _DECIMAL)
+    )
+
+
+def _refuse_double_meanings(cells: Sequence[str], bare: Sequence[str], width: int) -> None:
+    """Beside 1x0, 0x1 may be a pattern rather than hex; beside 1-, so may -1."""
+    digits = "".join(bare)
+    for index, cell in enumerate(cells):
+        if is_binary(cell, width) and (
+            (cell == "-1" and "-" in digits) or (cell[:2] == "0x" and "x" in digits)
+        ):
+            if not _is_bare(cell):
+                raise CellError(index, "could be a number or a bit pattern", f"for a pattern, write 0b{cell}")
+
+
+def _digits(cell: str) -> str:
+    bits = _BITS_IN_DIGIT[cell[1]]
+    return "".join(["-" * bits if digit in "x*-" else f"{int(digit, 16):0{bits}b}" for digit in cell[2:]])
+
+
+def _number(cell: str, width: int) -> int | None:
+    decimal = _DECIMAL.fullmatch(cell)
+    if decimal is None:
+        return None
+    digits = (decimal[1] or decimal[2]).lstrip("0") or "0"
+    # Decimal, because int() refuses long texts. One far too long for the bus is not worth converting.
+    return 1 << width if len(digits) > width // 3 + 2 else int(Decimal(digits))
+
+
+def _pattern(index: int, cell: str, width: int) -> str:
+    if _OPEN.fullmatch(cell):
+        return "-" * width
+    if _RADIX.fullmatch(cell):
+        digits = _digits(cell).rjust(width, "0")
+        excess = digits[:-width]
+        if not excess.strip("0") or (cell[1] != "b" and len(excess) < 4 and "1" not in excess):
+            return digits[-width:]
+    elif (value := _number(cell, width)) is None:
+        forms = "0, 1 or -" if width == 1 else f"{width} binary digits, a decimal number, 0x1f, 0b1-0 or -"
+        raise CellError(index, "is not a value", f"write {forms}")
+    elif -(1 << width - 1) <= value < 1 << width:
+        return f"{value & ones(width):0{width}b}"
+    raise CellError(index, f"is too wide for {width} bit{'s' * (width > 1)}")

@@ -1,0 +1,92 @@
+"""A table's lines once its columns have met a circuit's wires. Every dialect ends here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from circuitsim.errors import CircuitError, Location, Source
+from circuitsim.logic.bits import ones, set_bits
+from circuitsim.tables.packing import Trits, to_rows
+
+
+class Places(NamedTuple):
+    """Where a table's rows are in its file. `runs` holds their line numbers, a stretch at a time."""
+
+    source: Source
+    runs: Sequence[Sequence[int]] = ()
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.runs))
+
+    def of(self, row: int) -> Location:
+        for run in self.runs:
+            if row < len(run):
+                return self.source.at(run[row])
+            row -= len(run)
+        return self.source.at()
+
+
+class Lines(NamedTuple):
+    """Bit r of each column belongs to the table's line r. Keys are wires."""
+
+    size: int
+    inputs: Mapping[str, Trits]
+    outputs: Mapping[str, Trits]
+    places: Places
+    notes: tuple[str, ...] = ()
+    unscored: Mapping[str, int] = {}
+    """Lines that stop an output being scored, whatever other lines say."""
+    rest_is_zero: bool = False
+    """Whether an output is 0, rather than not scored, on the rows where no line makes it 1."""
+
+    @property
+    def with_free_inputs(self) -> int:
+        """The lines that stand for more than one row."""
+        explicit = ones(self.size)
+        for column in self.inputs.values():
+            explicit &= column.given
+        return explicit ^ ones(self.size)
+
+    def keys(self) -> list[int]:
+        """For each line, the inputs that are 1, as the bits of a number."""
+        return to_rows([column.ones for column in self.inputs.values()], self.size)
+
+    def frees(self) -> list[int]:
+        """For each line, the inputs that take both values."""
+        if not self.with_free_inputs:
+            return [0] * self.size
+        return to_rows([column.given ^ ones(self.size) for column in self.inputs.values()], self.size)
+
+    def claim_columns(self) -> list[int]:
+        """The outputs' ones, then their zeros, then their unscored lines."""
+        return [
+            *(column.ones for column in self.outputs.values()),
+            *(column.zeros for column in self.outputs.values()),
+            *(self.unscored.get(wire, 0) for wire in self.outputs),
+        ]
+
+    def refuse_conflict(self, line: int) -> None:
+        """Raise if any other line shares a row with `line` and gives an output the opposite value."""
+        overlapping = ones(self.size)
+        for column in self.inputs.values():
+            overlapping &= ~_opposite(column, line)
+        for wire, column in self.outputs.items():
+            for other in set_bits(overlapping & _opposite(column, line)):
+                first, second = sorted((line, other))
+                earlier, later = self.places.of(first), self.places.of(second)
+                value = column.ones >> first & 1
+                both = (
+                    f"lines {earlier.line} and {later.line}" if later.line else f"rows {first} and {second}"
+                )
+                raise CircuitError(
+                    f"{both} disagree: for the same inputs, '{wire}' is {value} and then {1 - value}",
+                    later,
+                    "if these are labelled samples, which may disagree, give them with --data",
+                    [(f"'{wire}' is {value} here", earlier)],
+                )
+
+
+def _opposite(column: Trits, line: int) -> int:
+    return column.zeros if column.ones >> line & 1 else column.ones if column.zeros >> line & 1 else 0

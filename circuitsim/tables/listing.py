@@ -1,0 +1,144 @@
+"""From a table's lines to the rows that they stand for, or to a cover when those are too many.
+
+Listed rows are data for the engine, so they suit a circuit of any width. A cover becomes logic,
+which costs about as much for one line as listing a few hundred rows does.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from circuitsim import limits
+from circuitsim.circuit.expectations import Cover, Cube, OutputCover, Rows
+from circuitsim.logic.bits import counting_columns, ones, set_bits
+from circuitsim.tables.lines import Lines
+from circuitsim.tables.packing import to_columns, to_rows
+
+_ALWAYS_LISTED = 1 << 16
+_ROWS_WORTH_A_LINE = 256
+_MOST_IMPLIED_ROWS = 1 << 24
+
+
+def specification(lines: Lines) -> Rows | Cover:
+    """Each row once, however often it is listed or covered."""
+    explicit = not lines.with_free_inputs
+    if explicit and _counts_through_every_row(lines):
+        return _as_they_stand(lines)
+    keys = lines.keys()
+    every_row = 1 << len(lines.inputs)
+    if explicit and (lines.size == every_row or not lines.rest_is_zero) and len(set(keys)) == lines.size:
+        return _as_they_stand(lines)
+    frees, claims = lines.frees(), to_rows(lines.claim_columns(), lines.size)
+    worthwhile = max(_ALWAYS_LISTED, _ROWS_WORTH_A_LINE * lines.size)
+    covered = sum(1 << free.bit_count() for free, claim in zip(frees, claims) if claim)
+    if covered > min(worthwhile, lines.size + limits.EXPANDED_ROWS.most) or (
+        lines.rest_is_zero and every_row > min(worthwhile, max(_MOST_IMPLIED_ROWS, 4 * lines.size))
+    ):
+        return _cover(lines, keys, frees, claims)
+    merged = _merge(lines, keys, frees, claims)
+    if lines.rest_is_zero:
+        row_claims = [0] * every_row
+        for row, claim in merged.items():
+            row_claims[row] = claim
+        inputs: Sequence[int] = counting_columns(len(lines.inputs))
+    else:
+        row_claims, inputs = list(merged.values()), to_columns(list(merged), len(lines.inputs))
+    return _rows(lines, len(row_claims), inputs, to_columns(row_claims, 3 * len(lines.outputs)))
+
+
+def samples(lines: Lines) -> Rows:
+    """Every line as a row of its own, or as one for each value of its don't-care inputs."""
+    if not lines.with_free_inputs:
+        return _as_they_stand(lines)
+    frees = lines.frees()
+    added = sum(1 << free.bit_count() for free in frees) - lines.size
+    limits.EXPANDED_ROWS.check(added, lines.places.of(frees.index(max(frees, key=int.bit_count))))
+    rows: list[int] = []
+    claims: list[int] = []
+    for key, free, claim in zip(lines.keys(), frees, to_rows(lines.claim_columns(), lines.size)):
+        rows += _rows_of(key, free)
+        claims += [claim] * (1 << free.bit_count())
+    first = lines.places.of(next(set_bits(lines.with_free_inputs)))
+    lines = lines._replace(notes=(*lines.notes, f"{first}: a don't-care input makes a sample of each value"))
+    return _rows(
+        lines, len(rows), to_columns(rows, len(lines.inputs)), to_columns(claims, 3 * len(lines.outputs))
+    )
+
+
+def _counts_through_every_row(lines: Lines) -> bool:
+    """Most large tables are complete and in order, which shows that their rows are distinct."""
+    if lines.size != 1 << len(lines.inputs):
+        return False
+    return sorted(column.ones for column in lines.inputs.values()) == list(
+        counting_columns(len(lines.inputs))
+    )
+
+
+def _as_they_stand(lines: Lines) -> Rows:
+    return _rows(lines, lines.size, [column.ones for column in lines.inputs.values()], lines.claim_columns())
+
+
+def _rows(lines: Lines, size: int, inputs: Sequence[int], claims: Sequence[int]) -> Rows:
+    expected, scored = {}, {}
+    for place, wire in enumerate(lines.outputs):
+        high, low, unscored = claims[place :: len(lines.outputs)]
+        scored[wire] = (ones(size) if lines.rest_is_zero else high | low) & ~unscored
+        expected[wire] = high & scored[wire]
+    return Rows(size, dict(zip(lines.inputs, inputs)), expected, scored, lines.notes)
+
+
+def _rows_of(key: int, free: int) -> Iterator[int]:
+    chosen = 0
+    yield key
+    while chosen := (chosen - free) & free:
+        yield key | chosen
+
+
+def _merge(lines: Lines, keys: Sequence[int], frees: Sequence[int], claims: Sequence[int]) -> dict[int, int]:
+    """For each row, all that the lines claim of it."""
+    merged: dict[int, int] = {}
+    count = len(lines.outputs)
+    outputs = ones(count)
+    for line, (key, free, claim) in enumerate(zip(keys, frees, claims)):
+        if not claim:
+            continue
+        for row in _rows_of(key, free) if free else (key,):
+            known = merged.setdefault(row, claim)
+            if known != claim:
+                merged[row] = known = known | claim
+                if known & known >> count & outputs:
+                    lines.refuse_conflict(line)
+    return merged
+
+
+def _cover(lines: Lines, keys: Sequence[int], frees: Sequence[int], claims: Sequence[int]) -> Cover:
+    limits.CUBES.check(lines.size, lines.places.source.at())
+    literals = [((wire, 0), (wire, 1)) for wire in lines.inputs]
+    count, inputs = len(lines.outputs), ones(len(literals))
+    cubes: list[list[Cube]] = [[] for _ in range(3 * count)]
+    for key, free, claim in zip(keys, frees, claims):
+        cube = tuple([literals[place][key >> place & 1] for place in set_bits(inputs ^ free)])
+        for place in set_bits(claim):
+            cubes[place].append(cube)
+    if not lines.rest_is_zero:
+        _refuse_overlaps(lines, keys, frees, claims)
+    outputs = {}
+    for place, wire in enumerate(lines.outputs):
+        high, low, unscored = cubes[place::count]
+        outputs[wire] = OutputCover(high, None if lines.rest_is_zero else low, unscored)
+    return Cover(tuple(lines.inputs), outputs, lines.notes)
+
+
+def _refuse_overlaps(lines: Lines, keys: Sequence[int], frees: Sequence[int], claims: Sequence[int]) -> None:
+    """Test each line that claims a 1 against all the lines that claim a 0 there, at once."""
+    every_line, inputs, outputs = ones(lines.size), ones(len(lines.inputs)), ones(len(lines.outputs))
+    allowing = [(high ^ every_line, low ^ every_line) for high, low in lines.inputs.values()]
+    zeros = [column.zeros for column in lines.outputs.values()]
+    for line, (key, free, claim) in enumerate(zip(keys, frees, claims)):
+        rivals = 0
+        for place in set_bits(claim & outputs):
+            rivals |= zeros[place]
+        for place in set_bits(inputs ^ free):
+            if not rivals:
+                break
+            rivals &= allowing[place][key >> place & 1]
+        if rivals:
+            lines.refuse_conflict(line)

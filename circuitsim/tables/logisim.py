@@ -1,0 +1,82 @@
+"""Logisim-evolution's test vectors, truth-table text and CSV."""
+
+import re
+from collections.abc import Sequence
+
+from circuitsim.circuit.ports import split_index
+from circuitsim.errors import CircuitError, Location
+from circuitsim.tables.cells import CellError, Reading, is_binary
+from circuitsim.tables.columns import cells_of
+from circuitsim.tables.grid_table import GridTable
+from circuitsim.tables.headers import bit_range
+from circuitsim.tables.plain import split_spaced
+from circuitsim.tables.splitting import Grid
+
+_TILDES = re.compile(r"^\s*~+\s*$", re.MULTILINE)
+_COLON_BIT = re.compile(r"(.+):([0-9]+)")
+
+
+def read_text(text: str, start: Location) -> GridTable:
+    """A table of cells between spaces, in whichever of Logisim's readings its marks call for, or in ours."""
+    grid, divider = split_spaced(text, start)
+    header = grid.header or []
+    if {"<set>", "<seq>"}.intersection(map(str.lower, header)):
+        raise CircuitError(
+            "the <set> and <seq> columns make this a sequential test",
+            grid.where,
+            "circuits are combinational",
+        )
+    if divider is not None and (_TILDES.search(text, 0, 1 << 14) or any(".." in name for name in header)):
+        return GridTable(grid, divider, Reading(_mark_truth_table, usual_numbers=False))
+    if divider is None and (any(map(split_index, header)) or "<DC>" in text or "<dc>" in text):
+        return GridTable(grid, divider, Reading(_mark_test_vector))
+    return GridTable(grid, divider)
+
+
+def from_csv(grid: Grid, header: Sequence[str]) -> GridTable:
+    """A bus takes one column for each bit, high bit first, and only the first has a name."""
+    names: list[str] = []
+    groups: list[list[str]] = []
+    divider = None
+    for name, column in zip(header, grid.columns):
+        if name == "|":
+            divider = len(names)
+        elif name:
+            names.append(_COLON_BIT.sub(r"\1[\2]", name) if _COLON_BIT.fullmatch(name) else name)
+            groups.append([column])
+        elif groups and column.strip():
+            groups[-1].append(column)
+    if not names:
+        raise CircuitError("no column of this table has a name", grid.where)
+    columns = [_joined(name, group, grid) for name, group in zip(names, groups)]
+    return GridTable(grid._replace(header=names, columns=columns), divider, Reading(_mark_truth_table, False))
+
+
+def _joined(name: str, group: Sequence[str], grid: Grid) -> str:
+    bits = [cells_of(column) for column in group]
+    sliced = bit_range(name)
+    if sliced and len(sliced[1]) != len(group):
+        raise CircuitError(f"'{name}' needs {len(sliced[1])} columns, and has {len(group)}", grid.where)
+    for cells in bits if len(group) > 1 else ():
+        for row in (row for row, cell in enumerate(cells) if len(cell) != 1):
+            raise CircuitError(f"each cell of '{name}' must hold one bit", grid.places.of(row))
+    return "\n".join(map("".join, zip(*bits))) + "\n"
+
+
+def _mark_test_vector(cells: Sequence[str], width: int) -> list[str]:
+    """Cell by cell, bare digits are binary when as many as the width, else decimal."""
+    if "<float>" in cells:
+        raise CellError(cells.index("<float>"), "is a floating wire, which a perceptron never gives")
+    marked = []
+    for cell in cells:
+        if is_binary(cell, width) and "-" not in cell and not cell.startswith("0x"):
+            cell = f"0b{cell}"
+        marked.append("-" if cell == "<dc>" else f"0d{cell}" if cell.isdigit() else cell)
+    return marked
+
+
+def _mark_truth_table(cells: Sequence[str], width: int) -> list[str]:
+    """A cell is binary when as long as the width, else hex with no prefix."""
+    return [
+        f"0b{cell}" if len(cell) == width else f"0x{cell}" if cell.strip("-x") else cell for cell in cells
+    ]

@@ -1,0 +1,184 @@
+"""Cutting text into a header and columns, past any title, comments and blank rows."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, repeat
+from typing import NamedTuple
+
+from circuitsim.errors import CircuitError, Location
+from circuitsim.tables.cells import is_bit, is_value
+from circuitsim.tables.lines import Places
+
+Record = tuple[int, list[str]]
+"""A line's number and its cells."""
+
+END = "\0"
+"""Stands as a cell of its own for each line end, when many lines are split at once."""
+RULE = re.compile(r"[-=~+:|\s─━═│┼]*")
+_CHUNK = 1 << 17
+_HEAD_LINES = 30
+
+
+class Grid(NamedTuple):
+    """Cells without their padding. Each column is one text, with a newline after each cell."""
+
+    header: list[str] | None
+    columns: list[str]
+    places: Places
+    where: Location
+    """The first line that is part of the table."""
+    notes: tuple[str, ...]
+
+
+class Splitter(ABC):
+    """A dialect's way of cutting lines into cells."""
+
+    separator: str
+
+    @abstractmethod
+    def records(self, text: str, start: Location) -> Iterator[Record]:
+        """The lines that hold anything, with their cells stripped."""
+
+    @abstractmethod
+    def all_cells(self, text: str) -> list[str] | None:
+        """The cells of all the lines, with `END` after each line's, unless some line needs care."""
+
+    def chunk_end(self, text: str, start: int, stop: int) -> int:
+        """The first place from `stop` at which the text that begins at `start` may be cut."""
+        return text.find("\n", stop) + 1 or len(text)
+
+
+def numbered(text: str, start: Location) -> Iterator[tuple[int, str]]:
+    return enumerate(text.split("\n"), start.line or 1)
+
+
+def looks_like_data(cells: Sequence[str]) -> bool:
+    """Whether a first line is a row of bits, so that the table has no header."""
+    return all(map(is_bit, cells)) and not any(cell.isalpha() and len(cell) == 1 for cell in cells)
+
+
+def split_grid(text: str, start: Location, splitter: Splitter) -> Grid:
+    source, first = start.source, start.line or 1
+    head = list(islice(_all_records(text, start, splitter), _HEAD_LINES))
+    if not head:
+        raise CircuitError("this table is empty", start)
+    place = _header_place([cells for _, cells in head])
+    line, cells = head[place]
+    notes = (f"{source.at(head[0][0])}: skipped as a title, since the header is on line {line}",) * (
+        place > 0
+    )
+    header: list[str] | None = cells
+    body_line = head[place + 1][0] if place + 1 < len(head) else None
+    if looks_like_data(cells):
+        header, body_line = _commented_header(source.at(line), len(cells), splitter), line
+    if body_line is None:
+        raise CircuitError("this table has a header but no rows", source.at(line))
+    offset = 0
+    for _ in range(body_line - first):
+        offset = text.index("\n", offset) + 1
+    columns, places = _split_body(text, offset, source.at(body_line), len(cells), splitter)
+    return Grid(header, columns, places, source.at(line), notes)
+
+
+def _chunks(text: str, offset: int, line: int, splitter: Splitter, size: int) -> Iterator[tuple[str, range]]:
+    """Stretches of whole lines, with the numbers of those lines."""
+    while offset < len(text):
+        stop = splitter.chunk_end(text, offset, offset + size)
+        chunk = text[offset:stop] if text[stop - 1] == "\n" else f"{text[offset:stop]}\n"
+        lines = range(line, line + chunk.count("\n"))
+        yield chunk, lines
+        offset, line = stop, lines.stop
+
+
+def _all_records(text: str, start: Location, splitter: Splitter) -> Iterator[Record]:
+    for chunk, lines in _chunks(text, 0, start.line or 1, splitter, 1024):
+        yield from splitter.records(chunk, start.source.at(lines.start))
+
+
+def _header_place(head: Sequence[list[str]]) -> int:
+    """The first line that is as long as the rows and is not followed by a line of names."""
+    count = Counter(map(len, reversed(head))).most_common(1)[0][0]
+    for place, (cells, following) in enumerate(zip(head, head[1:])):
+        filled = [cell for cell in cells if cell]
+        if len(filled) > 1 and all(map(is_value, filled)):
+            # Names can be numbers, but only a title of one cell is safe to skip on the way to them.
+            titled = all(sum(map(bool, title)) == 1 for title in head[:place])
+            return place if titled and not looks_like_data(filled) else max(place - 1, 0)
+        if len(cells) >= count and len(filled) >= min(2, count) and not _is_names(following, count):
+            if len(cells) == count or not any(cells[count:]):
+                return place
+    return 0
+
+
+def _is_names(cells: Sequence[str], count: int) -> bool:
+    """Whether a line has words and no numbers. Single letters, such as x and F, can be either."""
+    values = [cell for cell in cells if is_value(cell)]
+    names = sum(map(bool, cells)) - len(values)
+    return len(cells) == count and names > 0 and names >= len(values) - 1 and all(map(_is_letter, values))
+
+
+def _is_letter(cell: str) -> bool:
+    return len(cell) == 1 and cell.isalpha()
+
+
+def _commented_header(data: Location, count: int, splitter: Splitter) -> list[str] | None:
+    """NumPy writes the header as a comment."""
+    above = data.source.line((data.line or 1) - 1).strip()
+    if above.startswith("#"):
+        for _, cells in splitter.records(above.lstrip("#"), data):
+            if len(cells) == count:
+                return cells
+    return None
+
+
+def _split_body(
+    text: str, offset: int, start: Location, count: int, splitter: Splitter
+) -> tuple[list[str], Places]:
+    pieces: list[list[str]] = []
+    runs: list[Sequence[int]] = []
+    for chunk, lines in _chunks(text, offset, start.line or 1, splitter, max(_CHUNK, 512 * count)):
+        columns = _regular_columns(chunk, len(lines), count, splitter)
+        run: Sequence[int] = lines
+        if columns is None:
+            run, columns = _columns_line_by_line(chunk, start.source.at(lines.start), count, splitter)
+        pieces.append(columns)
+        runs.append(run)
+    return ["".join(column) for column in zip(*pieces)], Places(start.source, runs)
+
+
+def _regular_columns(chunk: str, size: int, count: int, splitter: Splitter) -> list[str] | None:
+    """The columns of lines that all hold `count` cells and nothing else."""
+    if len(chunk) == 2 * count * size and chunk[1::2] == f"{splitter.separator * (count - 1)}\n" * size:
+        characters = chunk[::2]
+        if characters.encode().isalnum():
+            return [characters[place::count].replace("", "\n")[1:] for place in range(count)]
+    cells = None if END in chunk else splitter.all_cells(chunk)
+    if cells is None or len(cells) != size * (count + 1) or cells[count :: count + 1].count(END) != size:
+        return None
+    padded = not chunk.isascii() or any(space in chunk for space in " \t" if space != splitter.separator)
+    columns = []
+    for place in range(count):
+        column = cells[place :: count + 1]
+        columns.append("\n".join(map(str.strip, column) if padded else column) + "\n")
+    has_blank_row = all(column.startswith("\n") or "\n\n" in column for column in columns)
+    return None if has_blank_row else columns
+
+
+def _columns_line_by_line(
+    chunk: str, start: Location, count: int, splitter: Splitter
+) -> tuple[list[int], list[str]]:
+    lines, rows = [], []
+    for line, cells in splitter.records(chunk, start):
+        if len(cells) < count or any(cells[count:]):
+            raise CircuitError(
+                f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the table has {count} columns",
+                start.source.at(line),
+            )
+        lines.append(line)
+        rows.append(cells)
+    columns = ("\n".join(column) + "\n" for column in zip(*rows)) if rows else repeat("")
+    return lines, list(islice(columns, count))
