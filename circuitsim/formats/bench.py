@@ -1,0 +1,127 @@
+"""ISCAS .bench netlists, with the constants and LUT lines that ABC adds."""
+
+import re
+from collections.abc import Iterator
+
+from circuitsim import limits
+from circuitsim.circuit.model import Circuit
+from circuitsim.errors import CircuitError, Location, Source, did_you_mean
+from circuitsim.formats.functions import table_shape
+from circuitsim.formats.names import Names
+from circuitsim.formats.netlist import Netlist
+from circuitsim.formats.plain_gates import PlainGate, plain_gates
+from circuitsim.logic.program import MAJ, XOR
+
+_COMMENT = re.compile(r"#.*")
+_NAME = r"[^\s(),=]++"
+_GATE = re.compile(
+    rf"\s*+({_NAME})\s*+=\s*+({_NAME})(?:\s++({_NAME}))?\s*+"
+    rf"(?:\((\s*+(?:{_NAME}\s*+(?:,\s*+{_NAME}\s*+)*+)?)\)\s*+)?"
+)
+_PORT = re.compile(rf"\s*+(INPUT|OUTPUT)\s*+\(\s*+({_NAME})\s*+\)\s*+", re.IGNORECASE)
+_TABLE = re.compile(r"0[xX][0-9a-fA-F]+")
+_ILLEGAL = re.compile(r"[\s(),=#\x00-\x1f\ufeff]|^$")
+
+_KINDS = {kind: kind for kind in ("AND", "OR", "NAND", "NOR", "XOR", "XNOR", "NOT", "BUF", "MAJ")}
+_KINDS |= {"BUFF": "BUF", "INV": "NOT", "NXOR": "XNOR"}
+_CONSTANTS = {"GND": 0, "VDD": 1}
+
+
+def read(source: Source, *, cut_latches: bool = False) -> Circuit:
+    text = _COMMENT.sub("", source.text)
+    words = text.replace("(", " ").replace(")", " ").replace(",", " ").replace("=", " ").split()
+    netlist = Netlist(source.name, words, cut_latches)
+    del words
+    for number, line in enumerate(text.split("\n"), 1):
+        where = Location(source, number)
+        if gate := _GATE.fullmatch(line):
+            wire, cell, table, arguments = gate.groups("")
+            inputs = arguments.replace(",", " ").split()
+            if (kind := _KINDS.get(cell.upper())) and not table:
+                netlist.builtin(wire, kind, inputs, where)
+            else:
+                _add_special(netlist, wire, cell, table, inputs, where)
+        elif port := _PORT.fullmatch(line):
+            netlist.declare(
+                netlist.inputs if port[1].upper() == "INPUT" else netlist.outputs, [port[2]], where
+            )
+        elif line.strip():
+            raise CircuitError("expected INPUT(name), OUTPUT(name) or name = GATE(name, ...)", where)
+    if netlist.gates and not netlist.outputs.bits and not cut_latches:
+        raise CircuitError("this netlist has no OUTPUT line", source.at())
+    return netlist.finish()
+
+
+def _add_special(
+    netlist: Netlist, wire: str, cell: str, table: str, inputs: list[str], where: Location
+) -> None:
+    kind = cell.upper()
+    if kind == "LUT":
+        table_shape(len(inputs), _read_table(table, len(inputs), where)).stamp(
+            netlist, wire, tuple(inputs), where
+        )
+    elif table:
+        raise CircuitError(f"unexpected '{table}' after {cell}", where)
+    elif kind in _CONSTANTS and not inputs:
+        netlist.constant(wire, _CONSTANTS[kind], where)
+    elif kind in ("DFF", "DFFRSE"):
+        # ABC writes DFFRSE with every control input tied to gnd.
+        if inputs[1:] != ["gnd"] * 4 * (kind == "DFFRSE") or not inputs:
+            raise CircuitError(f"the flip-flop '{wire}' must have one input, and no set or reset", where)
+        netlist.latch(wire, inputs[0], where, "flip-flop")
+    elif kind == "MUX":
+        raise CircuitError(
+            "MUX is not supported, because tools disagree on the order of its inputs",
+            where,
+            "write LUT 0xe4 (select, if_low, if_high)",
+        )
+    else:
+        raise CircuitError(f"undefined cell '{cell}'", where, did_you_mean(cell, _KINDS))
+
+
+def _read_table(text: str, count: int, where: Location) -> int:
+    limits.LUT_INPUTS.check(count, where)
+    if not _TABLE.fullmatch(text):
+        raise CircuitError("a LUT needs its truth table in hexadecimal, as in LUT 0x8 (a, b)", where)
+    table = int(text, 16)
+    if count < 2 and table < 16:
+        # Fewer than four rows still take a whole digit, which may repeat them.
+        rows = table & (1, 3)[count]
+        table = rows if table == rows * (15, 5)[count] else table
+    if table >> (1 << count):
+        raise CircuitError(f"this LUT's table has more than the {1 << count} rows of its inputs", where)
+    return table
+
+
+def write(circuit: Circuit) -> str:
+    names = Names(circuit, lambda name: _ILLEGAL.sub("_", name))
+    lines = [*(f"INPUT({name})" for name in names.inputs), *(f"OUTPUT({name})" for name in names.outputs), ""]
+    inverses: dict[str, str] = {}
+    for gate in plain_gates(circuit, names):
+        lines += _lines(gate, names, inverses)
+    return "\n".join([*lines, ""])
+
+
+def _lines(gate: PlainGate, names: Names, inverses: dict[str, str]) -> Iterator[str]:
+    wire, kind, inputs, flips, negated = gate
+    if not inputs:
+        yield f"{wire} = {'gnd' if negated else 'vdd'}"
+    elif len(inputs) == 1:
+        yield f"{wire} = {'NOT' if flips[0] else 'BUFF'}({inputs[0]})"
+    elif kind == XOR:
+        yield f"{wire} = {'XNOR' if (sum(flips) + negated) % 2 else 'XOR'}({', '.join(inputs)})"
+    elif kind != MAJ and all(flips):
+        yield f"{wire} = {'OR' if negated else 'NOR'}({', '.join(inputs)})"
+    else:
+        for source, flip in zip(inputs, flips):
+            if flip and source not in inverses:
+                inverses[source] = names.fresh(f"{source}_not")
+                yield f"{inverses[source]} = NOT({source})"
+        operands = [inverses[source] if flip else source for source, flip in zip(inputs, flips)]
+        if kind == MAJ:
+            pairs = [names.fresh(f"{wire}_pair{place}") for place in range(3)]
+            for place, pair in enumerate(pairs):
+                yield f"{pair} = AND({operands[place - 1]}, {operands[place]})"
+            yield f"{wire} = {'NOR' if negated else 'OR'}({', '.join(pairs)})"
+        else:
+            yield f"{wire} = {'NAND' if negated else 'AND'}({', '.join(operands)})"

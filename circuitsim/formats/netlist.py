@@ -1,0 +1,88 @@
+"""What the netlist readers share: ports as they are declared, latches, and the finished circuit."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.model import Circuit, undriven
+from circuitsim.circuit.ports import Naming, Port, Ports
+from circuitsim.errors import CircuitError, Location, did_you_mean
+
+
+class UnknownTopError(CircuitError):
+    """The file has no module or model of the name that was asked for."""
+
+
+def unknown_top(top: str, known: Iterable[str], where: Location) -> UnknownTopError:
+    names = list(known)
+    hint = did_you_mean(top, names) or f"it defines: {', '.join(names[:20])}"
+    return UnknownTopError(f"this file does not define '{top}'", where, hint)
+
+
+def sequential(what: str, where: Location) -> CircuitError:
+    return CircuitError(
+        f"{what} holds state, and circuits are combinational",
+        where,
+        "--cut-latches makes its output an input and its input an output",
+    )
+
+
+class Side:
+    """The inputs, or the outputs, in declared order."""
+
+    def __init__(self) -> None:
+        self.bits: list[str] = []
+        self.buses: list[Port] = []
+        """Those that the file declares as buses. Other bits form buses by their names."""
+        self.naming: Naming = "declared"
+
+    def ports(self) -> Ports:
+        if not self.buses:
+            return Ports.from_bits(self.bits, self.naming)
+        declared = {bit for bus in self.buses for bit in bus.bits}
+        loose = Ports.from_bits(bit for bit in self.bits if bit not in declared)
+        port_of = {bit: port for port in (*self.buses, *loose) for bit in port.bits}
+        return Ports(
+            {port_of[bit].bits[0]: port_of[bit] for bit in self.bits}.values(), self.bits, self.naming
+        )
+
+
+class Netlist(CircuitBuilder):
+    """A circuit being read. `reserved` must hold every name in the file, so that none is made up twice."""
+
+    def __init__(self, file: str, reserved: Iterable[str] = (), cut_latches: bool = False) -> None:
+        super().__init__(file, reserved)
+        self.inputs, self.outputs = Side(), Side()
+        self.cut_latches = cut_latches
+        self.mentioned: dict[str, Location] = {}
+        """Wires that must exist, even if no gate reads them."""
+        self._latches: list[tuple[str, str, Location]] = []
+
+    def declare(self, side: Side, wires: Iterable[str], where: Location) -> None:
+        for wire in wires:
+            side.bits.append(wire)
+            self.mentioned[wire] = where
+
+    def latch(self, state: str, next_state: str, where: Location, what: str = "latch") -> None:
+        if not self.cut_latches:
+            raise sequential(f"the {what} '{state}'", where)
+        self._latches.append((state, next_state, where))
+
+    def finish(self, **details: Any) -> Circuit:
+        self.cut()
+        circuit = self.build(self.inputs.ports(), self.outputs.ports(), self.mentioned, **details)
+        for wire, where in self.mentioned.items():
+            if wire not in circuit.graph:
+                raise undriven(wire, where, circuit.graph)
+        return circuit
+
+    def cut(self) -> None:
+        """Give every latch one input and one output, after the file's own ports."""
+        outputs = set(self.outputs.bits)
+        for state, next_state, where in self._latches:
+            if next_state in outputs:
+                next_state = self.alias(self.fresh(f"next.{state}"), next_state, where)
+            outputs.add(next_state)
+            self.declare(self.inputs, [state], where)
+            self.declare(self.outputs, [next_state], where)
+        self._latches.clear()
