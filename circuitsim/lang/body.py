@@ -1,0 +1,165 @@
+"""A circuit body with its loops run and its names resolved, and how bodies unfold into one flat circuit.
+
+A subcircuit is elaborated once for each choice of parameters and then copied. Copying is quick, and the
+size of the whole is known before any of it is made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+from circuitsim import limits
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.builtins import COMPOSITE
+from circuitsim.circuit.model import Circuit, Instance, Origin
+from circuitsim.circuit.perceptron import Rule
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import Location
+from circuitsim.lang.wires import Signal
+
+
+class Gates(NamedTuple):
+    """One gate for each wire of `targets`. An argument of one wire serves them all."""
+
+    targets: Signal
+    arguments: Sequence[Signal]
+    kind: str
+    rule: Rule | None
+    """None for a composite built-in."""
+    where: Location
+
+
+class Constant(NamedTuple):
+    wire: str
+    value: int
+    where: Location
+
+
+class Uses(NamedTuple):
+    """One copy of `body` for each name. Every wire of its ports, port by port, has a signal that wide."""
+
+    body: Body
+    kind: str
+    names: Signal
+    arguments: Sequence[Signal]
+    results: Sequence[Signal]
+    where: Location
+
+
+class Body:
+    def __init__(self, inputs: Ports, outputs: Ports) -> None:
+        self.inputs = inputs
+        self.outputs = outputs
+        self.parts: list[Gates | Constant | Uses | Circuit] = []
+        self.size = 0
+        self.connections = 0
+        self.depth = 0
+
+    @classmethod
+    def of_netlist(cls, circuit: Circuit) -> Body:
+        body = cls(circuit.input_ports, circuit.output_ports)
+        body.parts.append(circuit)
+        body.size, body.connections = len(circuit.order), circuit.graph.number_of_edges()
+        return body
+
+    def add(self, part: Gates | Constant | Uses) -> None:
+        self.parts.append(part)
+        if isinstance(part, Gates):
+            copies, fan_in = len(part.targets), len(part.arguments)
+            size = 1 if part.rule else 4 if part.kind == "MUX" else max(3 * fan_in - 3, 1)
+            self.size += copies * size
+            self.connections += copies * fan_in
+        elif isinstance(part, Uses):
+            self.size += len(part.names) * max(part.body.size, len(part.results))
+            self.connections += len(part.names) * (part.body.connections + len(part.arguments))
+            self.depth = max(self.depth, part.body.depth + 1)
+            limits.NESTING.check(self.depth, part.where)
+        else:
+            self.size += 1
+        if self.size > limits.GATES.most:
+            raise limits.GATES.error(part.where)
+        if self.connections > limits.CONNECTIONS.most:
+            raise limits.CONNECTIONS.error(part.where)
+
+    def unfold(
+        self, builder: CircuitBuilder, rename: Callable[[str], str] = str, inside: Instance | None = None
+    ) -> None:
+        """Add every gate to `builder`, with `rename` giving the whole circuit's name for each wire."""
+        for part in self.parts:
+            if isinstance(part, Gates):
+                origin = Origin(part.kind, part.where, inside)
+                for target, row in zip(part.targets, _rows(part.arguments, len(part.targets))):
+                    inputs = tuple(map(rename, row)) if inside else row
+                    if part.rule:
+                        builder.add(rename(target), part.rule.on(inputs), origin)
+                    else:
+                        builder.builtin(rename(target), part.kind, inputs, part.where, inside)
+            elif isinstance(part, Uses):
+                _unfold_uses(part, builder, rename, inside)
+            elif isinstance(part, Constant):
+                builder.constant(rename(part.wire), part.value, part.where, inside)
+            elif inside:
+                _copy_netlist(part, builder, rename, inside)
+
+
+class _InnerNames(dict[str, str]):
+    """An instance's ports are the caller's own wires. Its other wires are named after it."""
+
+    def __init__(self, instance: str, builder: CircuitBuilder) -> None:
+        self._instance = instance
+        self._builder = builder
+
+    def __missing__(self, wire: str) -> str:
+        name = self[wire] = self._builder.fresh(f"{self._instance}.{wire}")
+        return name
+
+
+def _rows(signals: Sequence[Signal], count: int) -> Iterable[Signal]:
+    if not signals:
+        return repeat((), count)
+    return zip(
+        *(signals if count == 1 else [signal * count if len(signal) == 1 else signal for signal in signals])
+    )
+
+
+def _unfold_uses(
+    uses: Uses, builder: CircuitBuilder, rename: Callable[[str], str], parent: Instance | None
+) -> None:
+    inputs, outputs = (
+        [wire for port in side for wire in port.bits] for side in (uses.body.inputs, uses.body.outputs)
+    )
+    # A built-in composite that drives the same wire has the plain name.
+    suffix = f"{uses.kind}_" if uses.kind in COMPOSITE else uses.kind
+    count = len(uses.names)
+    for name, arguments, results in zip(uses.names, _rows(uses.arguments, count), _rows(uses.results, count)):
+        full_name = builder.fresh(f"{parent.name}.{name}.{suffix}" if parent else f"{name}.{suffix}")
+        instance = Instance(full_name, uses.kind, uses.where, parent)
+        names = _InnerNames(full_name, builder)
+        names.update(zip(inputs, map(rename, arguments)))
+        for wire, result in zip(outputs, map(rename, results)):
+            if wire in names:
+                builder.alias(result, names[wire], uses.where, instance)
+            else:
+                names[wire] = result
+        uses.body.unfold(builder, names.__getitem__, instance)
+
+
+def _copy_netlist(
+    circuit: Circuit, builder: CircuitBuilder, rename: Callable[[str], str], inside: Instance
+) -> None:
+    moved: dict[str, Instance] = {}
+
+    def move(instance: Instance | None) -> Instance:
+        if instance is None:
+            return inside
+        if instance.name not in moved:
+            moved[instance.name] = instance._replace(
+                name=f"{inside.name}.{instance.name}", parent=move(instance.parent)
+            )
+        return moved[instance.name]
+
+    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+        placed = Origin(origin.kind, origin.where or inside.where, move(origin.instance))
+        builder.add(rename(wire), gate.rule.on(tuple(map(rename, gate.inputs))), placed)

@@ -1,0 +1,224 @@
+"""The value of an expression: a constant, or in a formula, a term over the circuit's inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from circuitsim import limits
+from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.lang import operators, syntax
+from circuitsim.lang.operators import Term, Value, as_integer, as_number, describe
+from circuitsim.lang.syntax import Node, Token
+
+Scope = Mapping[str, Value]
+"""Loop variables, a circuit's parameters and the constants of a block."""
+
+_OF_ONE_NUMBER = ("abs", "popcount", "signed")
+_FUNCTIONS = (*_OF_ONE_NUMBER, "len", "max", "min", "range", "sum")
+
+
+class Budget:
+    """Counts loop iterations and list items, which are paid for before they are made."""
+
+    def __init__(self, spent: int = 0) -> None:
+        self.spent = spent
+
+    def spend(self, amount: int, at: Token) -> None:
+        self.spent += amount
+        if self.spent > limits.LOOP_ITERATIONS.most:
+            raise limits.LOOP_ITERATIONS.error(at.where)
+
+
+class Evaluator:
+    """Evaluates constant expressions. A subclass adds the names of wires."""
+
+    in_formula = False
+
+    def __init__(self, constants: Scope, budget: Budget) -> None:
+        self.constants = constants
+        self.budget = budget
+        self._depth = 0
+
+    def value(self, node: Node, scope: Scope) -> Value:
+        if isinstance(node, syntax.Literal):
+            literal: Value = node.value
+            return literal
+        if isinstance(node, syntax.Name):
+            return self.name(node, scope)
+        self._depth += 1
+        if self._depth > limits.NESTING.most:
+            raise limits.NESTING.error(node.at.where)
+        value = self._compound(node, scope)
+        self._depth -= 1
+        return value
+
+    def integer(self, node: Node, scope: Scope) -> int:
+        return as_integer(self.value(node, scope), node.at)
+
+    def holds(self, node: Node, scope: Scope) -> bool:
+        return bool(as_number(self.value(node, scope), node.at))
+
+    def items(self, node: Node, scope: Scope) -> Sequence[Value]:
+        """The list that a loop is about to run over."""
+        return self.paid_for(self.value(node, scope), node.at)
+
+    def paid_for(self, values: Value, at: Token) -> Sequence[Value]:
+        self.budget.spend(length(values, at), at)
+        assert isinstance(values, tuple | range)
+        return values
+
+    def is_constant(self, name: str, scope: Scope) -> bool:
+        return name in scope or name in self.constants
+
+    def name(self, name: syntax.Name, scope: Scope) -> Value:
+        value = scope.get(name.value, self.constants.get(name.value))
+        if value is None:
+            hint = did_you_mean(name.value, [*scope, *self.constants])
+            hint = hint or f"only constants can be used here; define one first: const {name.value} = ..."
+            raise CircuitError(f"there is no constant '{name.value}'", name.where, hint)
+        return value
+
+    def selection(self, node: syntax.Selection, scope: Scope) -> Value:
+        values = self.value(node.base, scope)
+        if not isinstance(values, tuple | range) or node.low is not None:
+            hint = "for bit i of a number, write (n >> i & 1)"
+            raise CircuitError(
+                f"cannot {'slice' if node.low else 'index'} {describe(values)}", node.at.where, hint
+            )
+        index = self.integer(node.high, scope)
+        try:
+            item: Value = values[index]
+        except IndexError:
+            message = f"index {describe(index)} is outside this list of {length(values, node.at)}"
+            raise CircuitError(message, node.high.at.where) from None
+        return item
+
+    def _compound(self, node: Node, scope: Scope) -> Value:
+        match node:
+            case syntax.Chain():
+                return self._chain(node, scope)
+            case syntax.Selection():
+                return self.selection(node, scope)
+            case syntax.Unary():
+                return operators.unary(node.at.value, self.value(node.operand, scope), node.at)
+            case syntax.Comparison():
+                return self._comparison(node, scope)
+            case syntax.Choice():
+                return self._choice(node, scope)
+            case syntax.List():
+                return tuple([self.value(item, scope) for item in node.items])
+            case syntax.Comprehension():
+                return self._comprehension(node, scope)
+            case syntax.Call():
+                return self._function(node.at, [self.value(item, scope) for item in node.arguments])
+            case syntax.Join() if self.in_formula:
+                return operators.joined([(self.value(part, scope), part.at) for part in reversed(node.parts)])
+        raise CircuitError("a join is not a constant", node.at.where, "a list goes in [ ]")
+
+    def _chain(self, node: syntax.Chain, scope: Scope) -> Value:
+        left = self.value(node.first, scope)
+        for operator, operand in node.steps:
+            symbol = operator.value
+            if symbol not in ("and", "or"):
+                left = self._binary(symbol, left, self.value(operand, scope), operator)
+            elif isinstance(left, Term):
+                left = operators.term(symbol, (left, self.value(operand, scope)), operator)
+            elif bool(as_number(left, operator)) == (symbol == "and"):
+                left = self.value(operand, scope)
+        return left
+
+    def _binary(self, symbol: str, left: Value, right: Value, at: Token) -> Value:
+        if symbol == "+" and isinstance(left, tuple | range):
+            return (*self.paid_for(left, at), *self.paid_for(right, at))
+        if symbol == "*" and isinstance(left, tuple):
+            copies = max(as_integer(right, at), 0)
+            self.budget.spend(max(len(left), 1) * copies, at)
+            return left * copies
+        return operators.binary(symbol, left, right, at, in_formula=self.in_formula)
+
+    def _comparison(self, node: syntax.Comparison, scope: Scope) -> Value:
+        left = self.value(node.first, scope)
+        result: Value = 1
+        for operator, operand in node.steps:
+            right = self.value(operand, scope)
+            holds = self._binary(operator.value, left, right, operator)
+            result = operators.term("and", (result, holds), operator) if isinstance(result, Term) else holds
+            if holds == 0:
+                break
+            left = right
+        return result
+
+    def _choice(self, node: syntax.Choice, scope: Scope) -> Value:
+        condition = self.value(node.condition, scope)
+        if isinstance(condition, Term):
+            sides = self.value(node.then, scope), self.value(node.otherwise, scope)
+            return operators.term("if", (condition, *sides), node.at)
+        return self.value(node.then if as_number(condition, node.at) else node.otherwise, scope)
+
+    def _comprehension(self, node: syntax.Comprehension, scope: Scope) -> Value:
+        inner, items = dict(scope), []
+        for inner[node.at.value] in self.items(node.values, scope):
+            if node.condition is None or self.holds(node.condition, inner):
+                items.append(self.value(node.item, inner))
+        return tuple(items)
+
+    def _function(self, at: Token, arguments: list[Value]) -> Value:
+        name = at.value
+        if name not in _FUNCTIONS:
+            hint = (
+                did_you_mean(name, _FUNCTIONS)
+                or f"the functions are {', '.join(_FUNCTIONS)}; for logic, use & | ^ ~"
+            )
+            raise CircuitError(f"there is no function '{name}'", at.where, hint)
+        if name == "range":
+            return _range(arguments, at)
+        if name in ("min", "max") and len(arguments) > 1:
+            return self._reduced(name, arguments, at)
+        if len(arguments) > 1:
+            raise CircuitError(f"{name} takes 1 argument, not {len(arguments)}", at.where)
+        (argument,) = arguments
+        if name in _OF_ONE_NUMBER:
+            return operators.unary(name, argument, at)
+        if name == "len":
+            return operators.width_of(argument, at) if isinstance(argument, Term) else length(argument, at)
+        items = self.paid_for(argument, at)
+        return self._reduced("+", (0, *items), at) if name == "sum" else self._reduced(name, items, at)
+
+    def _reduced(self, symbol: str, values: Iterable[Value], at: Token) -> Value:
+        result = None
+        for value in values:
+            result = (
+                value
+                if result is None
+                else operators.binary(symbol, result, value, at, in_formula=self.in_formula)
+            )
+        if result is None:
+            raise CircuitError(f"{symbol} of an empty list has no value", at.where)
+        return result
+
+
+def length(values: Value, at: Token) -> int:
+    if isinstance(values, range):
+        # len() stops at the size of a machine word.
+        return max(0, -((values.start - values.stop) // values.step))
+    if isinstance(values, tuple):
+        return len(values)
+    raise CircuitError(f"expected a list or a range, found {describe(values)}", at.where)
+
+
+def _range(arguments: Sequence[Value], at: Token) -> range:
+    if len(arguments) > 3:
+        raise CircuitError(f"range takes 1 to 3 arguments, not {len(arguments)}", at.where)
+    if arguments[2:] == [0]:
+        raise CircuitError("the step of a range cannot be 0", at.where)
+    return range(*[as_integer(argument, at) for argument in arguments])
+
+
+def slice_labels(high: int, low: int, at: Token) -> range:
+    """The indexes of `[high:low]`, least significant first."""
+    if high < low:
+        limits.BUS_WIDTH.check(low - high, at.where)
+        hint = f"write [{describe(low)}:{describe(high)}]; both ends are included"
+        raise CircuitError("a slice is written high:low", at.where, hint)
+    limits.BUS_WIDTH.check(high - low + 1, at.where)
+    return range(low, high + 1)

@@ -1,0 +1,155 @@
+"""From `expect` statements to expectations."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from circuitsim.circuit.expectations import Bits, Expectation, Formula, Reference, Specification
+from circuitsim.circuit.ports import Port, Ports
+from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.lang import syntax
+from circuitsim.lang.evaluator import Budget, Evaluator, Scope
+from circuitsim.lang.module import Module
+from circuitsim.lang.operators import Term, Value, as_expression
+from circuitsim.lang.syntax import Name, Node, Selection
+from circuitsim.lang.wires import no_such_bit
+
+
+class FormulaReader(Evaluator):
+    """Evaluates formulas over a circuit's ports. `inner` holds its other wires, for a clearer error."""
+
+    in_formula = True
+
+    def __init__(
+        self, inputs: Ports, outputs: Ports, inner: Container[str], constants: Scope, budget: Budget
+    ) -> None:
+        super().__init__(constants, budget)
+        self._ports = {"input": inputs, "output": outputs}
+        self._inner = inner
+
+    def formula(self, statement: syntax.ExpectFormula, scope: Scope) -> Formula:
+        name, target = self._target(statement.target, scope)
+        if len(set(target)) < len(target):
+            raise CircuitError("the left side names a bit twice", statement.at.where)
+        value, condition = (
+            None if node is None else as_expression(self.value(node, scope), node.at)
+            for node in (statement.value, statement.condition)
+        )
+        assert value is not None
+        return Formula(name, target, value, condition, statement.at.where)
+
+    def name(self, name: Name, scope: Scope) -> Value:
+        if not self.is_constant(name.value, scope):
+            return _signal(self._port("input", name, scope).bits)
+        if self._ports["input"].find(name.value, any_case=False):
+            raise CircuitError(
+                f"'{name.value}' is both an input and a constant", name.where, "rename one of them"
+            )
+        return super().name(name, scope)
+
+    def selection(self, node: Selection, scope: Scope) -> Value:
+        if not isinstance(node.at, Name) or self.is_constant(node.at.value, scope) or not _is_path(node):
+            return super().selection(node, scope)
+        return _signal(self._select("input", node, scope)[1])
+
+    def _target(self, node: Node, scope: Scope) -> tuple[str, tuple[str, ...]]:
+        if isinstance(node, syntax.Join):
+            names, parts = zip(*[self._target(part, scope) for part in node.parts])
+            return f"{{{', '.join(names)}}}", tuple([wire for part in reversed(parts) for wire in part])
+        if isinstance(node, Selection):
+            return self._select("output", node, scope)
+        port = self._port("output", node.at, scope)
+        return port.name, port.bits
+
+    def _select(self, side: str, node: Selection, scope: Scope) -> tuple[str, tuple[str, ...]]:
+        """The selection as text, and its wires."""
+        ports, base = self._ports[side], self._path(node.base, scope)
+        high = self._index(node.high, scope)
+        if node.low is None and (found := ports.find(f"{base}[{high}]")):
+            return f"{base}[{high}]", found.bits
+        port = self._port(
+            side, syntax.Token("NAME", base, node.at.source, node.at.line, node.at.column), scope
+        )
+        labels = port.labels or (0,)
+        low = high if node.low is None else self._index(node.low, scope)
+        for index in (high, low):
+            if index not in labels:
+                raise no_such_bit(port.name, index, labels, node.at)
+        top, bottom = labels.index(high), labels.index(low)
+        if top < bottom:
+            raise CircuitError("a slice is written high:low", node.high.at.where, f"write [{low}:{high}]")
+        return f"{port.name}[{high}{'' if node.low is None else f':{low}'}]", port.bits[bottom : top + 1]
+
+    def _path(self, node: Node, scope: Scope) -> str:
+        if not isinstance(node, Selection):
+            return str(node.at.value)
+        if node.low is not None:
+            raise CircuitError("a slice cannot be indexed again", node.high.at.where)
+        return f"{self._path(node.base, scope)}[{self._index(node.high, scope)}]"
+
+    def _index(self, node: Node, scope: Scope) -> int:
+        index = self.value(node, scope)
+        if not isinstance(index, int) or index.bit_length() > 64:
+            hint = (
+                "for the bit of x that an input chooses, write x >> sel & 1"
+                if isinstance(index, Term)
+                else None
+            )
+            raise CircuitError("an index is a small, constant whole number", node.at.where, hint)
+        return index
+
+    def _port(self, side: str, at: syntax.Token, scope: Scope) -> Port:
+        name, ports, others = (
+            at.value,
+            self._ports[side],
+            self._ports["output" if side == "input" else "input"],
+        )
+        is_another = name in self._inner or others.find(name, any_case=False) is not None
+        if port := ports.find(name, any_case=not is_another):
+            return port
+        if is_another:
+            hint = "a formula gives outputs from inputs alone"
+            raise CircuitError(f"'{name}' is not an {side}", at.where, hint)
+        known = [*(port.name for port in ports), *((*scope, *self.constants) if side == "input" else ())]
+        hint = did_you_mean(name, known) or (
+            f"the {side}s are {str(ports)[:200]}" if ports else f"add an '{side}' line"
+        )
+        raise CircuitError(f"there is no {side} '{name}'", at.where, hint)
+
+
+def _signal(wires: tuple[str, ...]) -> Term:
+    return Term(Bits(wires), len(wires))
+
+
+def _is_path(node: Node) -> bool:
+    while isinstance(node, Selection):
+        node = node.base
+    return isinstance(node, Name)
+
+
+def table_or_reference(statement: syntax.ExpectFile | syntax.ExpectTable, module: Module) -> Expectation:
+    at = statement.at
+    if isinstance(statement, syntax.ExpectFile):
+        return module.job.load(
+            "expectation", at, module.loader, lambda loader, path: loader.expectation(path)
+        )
+    from circuitsim.tables import inline_table
+
+    heading, body = at.value[:-1].split("{", 1)
+    lines = heading.split("\n")
+    column = (at.column if len(lines) == 1 else 1) + len(lines[-1]) + 1
+    return inline_table(body, at.source.at(at.line + len(lines) - 1, column))
+
+
+def names_checked(expectation: Expectation | syntax.ExpectFormula) -> list[str]:
+    """The names that an expectation may check, from which outputs are inferred."""
+    if isinstance(expectation, syntax.ExpectFormula):
+        pending = [expectation.target]
+        for node in pending:
+            pending += node.parts if isinstance(node, syntax.Join) else []
+        return [node.at.value for node in pending if isinstance(node.at, Name)]
+    if isinstance(expectation, Reference):
+        return [port.name for port in expectation.circuit.output_ports]
+    if isinstance(expectation, Specification):
+        return [port.name for port in expectation.output_ports]
+    return list(getattr(expectation, "names", ()))

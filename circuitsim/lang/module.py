@@ -1,0 +1,238 @@
+"""One file's constants, gates, circuits and imports, and what a call in that file means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from circuitsim import limits
+from circuitsim.circuit.builtins import COMPOSITE, PERCEPTRON
+from circuitsim.circuit.numbers import exact
+from circuitsim.circuit.perceptron import Rule
+from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.lang import syntax
+from circuitsim.lang.body import Body
+from circuitsim.lang.declarations import declare
+from circuitsim.lang.evaluator import Evaluator, Scope
+from circuitsim.lang.gates import BUILT_IN, Gate, counted, not_one_perceptron
+from circuitsim.lang.loading import Job, Loader, with_note
+from circuitsim.lang.operators import Value
+from circuitsim.lang.parser import parse_expression, parse_file
+from circuitsim.lang.syntax import Call, Token
+from circuitsim.lang.unroll import defined_twice, unroll
+from circuitsim.lang.wiring import Wiring
+
+
+class _Definition(NamedTuple):
+    at: Token
+    meaning: Gate | Body | Subcircuit
+
+
+_Key = tuple[str, bool]
+"""A name, and whether it re-weights a built-in, in which case it is in capitals."""
+
+
+class Module:
+    def __init__(
+        self, source: Source, defines: Mapping[str, object], loader: Loader | None, job: Job
+    ) -> None:
+        self.file = parse_file(source)
+        self.loader = loader
+        self.job = job
+        self.constants: dict[str, Value] = {}
+        self.evaluator = Evaluator(self.constants, job.budget)
+        self.statements: list[syntax.Statement] = []
+        """The top level, less its definitions."""
+        self._own: dict[_Key, _Definition] = {}
+        self._imported: dict[_Key, list[_Definition]] = {}
+        self._meanings: dict[str, Gate | Body | Subcircuit] = {}
+        self._plain_rules: dict[tuple[str, int], Rule | None] = {}
+        self._sort_statements(defines)
+
+    def _sort_statements(self, defines: Mapping[str, object]) -> None:
+        constant_at: dict[str, Token] = {}
+        gates = []
+        for statement in self.file.statements:
+            if isinstance(statement, syntax.Assignment):
+                self.statements.append(statement)
+            elif isinstance(statement, syntax.Const):
+                name = statement.at.value
+                if constant_at.setdefault(name, statement.at) is not statement.at:
+                    raise defined_twice(statement.at, constant_at[name])
+                self.constants[name] = (
+                    self._given(name, defines[name])
+                    if name in defines
+                    else self.evaluator.value(statement.value, {})
+                )
+            elif isinstance(statement, syntax.CircuitDefinition):
+                self._define(statement.at, Subcircuit(statement, self))
+            elif isinstance(statement, syntax.Import):
+                self._import(statement)
+            elif isinstance(statement, syntax.GateDefinition):
+                gates.append(statement)
+            else:
+                self.statements.append(statement)
+        for gate in gates:
+            self._define_gate(gate)
+
+    def _given(self, name: str, value: object) -> Value:
+        """A value from -D or `defines`: a number, a list, or the text of a constant expression."""
+        source = Source(f"-D {name}", value.strip() if isinstance(value, str) else "")
+        if isinstance(value, str):
+            return self.evaluator.value(parse_expression(source), {})
+        if isinstance(value, Iterable) and getattr(value, "ndim", 1):
+            return tuple([self._given(name, item) for item in value])
+        return exact(value, source.at())
+
+    def _define(self, name: Token, meaning: Gate | Body | Subcircuit) -> None:
+        reweights = isinstance(meaning, Gate) and meaning.kind in BUILT_IN
+        key = name.value.upper() if reweights else name.value, reweights
+        if key in self._own:
+            first, second = sorted((self._own[key].at, name), key=lambda at: (at.line, at.column))
+            raise defined_twice(second, first)
+        self._own[key] = _Definition(name, meaning)
+
+    def _define_gate(self, statement: syntax.GateDefinition) -> None:
+        name, call = statement
+        kind = name.value.upper() if name.value.upper() in BUILT_IN else name.value
+        base = BUILT_IN.get(call.at.value.upper())
+        if kind in COMPOSITE or (base and base.kind in COMPOSITE):
+            raise (
+                not_one_perceptron(kind, name)
+                if kind in COMPOSITE
+                else not_one_perceptron(call.at.value.upper(), call.at)
+            )
+        if kind == PERCEPTRON:
+            raise CircuitError("PERCEPTRON cannot be redefined", name.where)
+        if base is None or call.arguments or call.generics:
+            hint = (
+                f"as in: gate {name.value} = PERCEPTRON(w=[1, 1], theta=1.5). For a network, define a circuit"
+            )
+            raise CircuitError(
+                "a gate is defined by a built-in with options and no inputs", call.at.where, hint
+            )
+        self._define(name, base.with_options(call.options, {}, self.evaluator)._replace(kind=kind))
+
+    def _import(self, statement: syntax.Import) -> None:
+        at = statement.at
+        if statement.name is not None:
+            netlist = self.job.load("netlist", at, self.loader, lambda loader, path: loader.netlist(path))
+            if not netlist.outputs:
+                raise CircuitError(f'"{at.value}" has no outputs', at.where)
+            self._define(statement.name, Body.of_netlist(netlist))
+            return
+        if not at.value.lower().endswith(".circ"):
+            hint = f'to use it as a circuit, name it: import "{at.value}" as name'
+            raise CircuitError("only a .circ file has definitions to import", at.where, hint)
+        library = self.job.load(
+            "library", at, self.loader, lambda loader, path: Module(loader.source(path), {}, loader, self.job)
+        )
+        for key in [*library._own, *library._imported]:
+            known = self._imported.setdefault(key, [])
+            known += [found for found in library._visible(key) if all(found is not other for other in known)]
+
+    def _visible(self, key: _Key) -> list[_Definition]:
+        return [self._own[key]] if key in self._own else self._imported.get(key, [])
+
+    def callee(self, call: Call, scope: Scope) -> Gate | Body:
+        name = call.at
+        meaning = self._meanings.get(name.value) or self._meanings.setdefault(name.value, self._look_up(name))
+        if call.generics and not isinstance(meaning, Subcircuit):
+            raise CircuitError(f"{name.value} takes no parameters in < >", name.where)
+        if isinstance(meaning, Gate):
+            return meaning.with_options(call.options, scope, self.evaluator) if call.options else meaning
+        if call.options:
+            hint = "pass its inputs in order; only a gate has weights and flags"
+            raise CircuitError(
+                f"{name.value} is a circuit, so it takes no options", call.options[0].at.where, hint
+            )
+        if isinstance(meaning, Body):
+            return meaning
+        return meaning.body([self.evaluator.value(generic, scope) for generic in call.generics], name)
+
+    def rule(self, gate: Gate, call: Call, count: int) -> Rule | None:
+        if call.options:
+            return gate.rule(count, call.at)
+        key = call.at.value, count
+        if key not in self._plain_rules:
+            self._plain_rules[key] = gate.rule(count, call.at)
+        return self._plain_rules[key]
+
+    def _look_up(self, name: Token) -> Gate | Body | Subcircuit:
+        found = self._visible((name.value, False)) or self._visible((name.value.upper(), True))
+        if len(found) > 1:
+            related = [("one is defined here", definition.at.where) for definition in found[:2]]
+            raise CircuitError(f"the imported files define '{name.value}' twice", name.where, related=related)
+        if found:
+            return found[0].meaning
+        if name.value.upper() in BUILT_IN:
+            return BUILT_IN[name.value.upper()]
+        known = [*BUILT_IN, *(key[0] for key in (*self._own, *self._imported))]
+        hint = did_you_mean(name.value, known) or f"the built-in gates are {', '.join(BUILT_IN)}"
+        raise CircuitError(f"there is no gate or circuit '{name.value}'", name.where, hint)
+
+
+class Subcircuit:
+    """A `circuit` definition, with the body that each choice of its parameters gives."""
+
+    def __init__(self, definition: syntax.CircuitDefinition, module: Module) -> None:
+        self._definition = definition
+        self._module = module
+        self._bodies: dict[tuple[object, ...], Body | None] = {}
+        self._lists_in_keys: list[Sequence[Value]] = []
+
+    def body(self, values: Sequence[Value], call: Token) -> Body:
+        # A list is known by its identity, which is quick however long it is.
+        key = tuple([(id(value),) if isinstance(value, tuple) else value for value in values])
+        if key not in self._bodies:
+            self._lists_in_keys.append(values)
+            self._bodies[key] = None
+            self._bodies[key] = self._nested(values, call)
+        body = self._bodies[key]
+        if body is None:
+            hint = "a recursion needs a parameter that changes, and an 'if' that stops it"
+            if call.value.upper() in BUILT_IN:
+                hint = f"this circuit hides the built-in of its own spelling; {call.value.swapcase()} is still the built-in"
+            raise CircuitError(f"endless recursion: {call.value} contains itself", call.where, hint)
+        return body
+
+    def _nested(self, values: Sequence[Value], call: Token) -> Body:
+        job, generics = self._module.job, self._definition.generics
+        if len(values) != len(generics):
+            hint = (
+                f"it is defined as {call.value}<{', '.join(name.value for name in generics)}>"
+                if generics
+                else None
+            )
+            raise CircuitError(
+                f"{call.value} takes {counted(len(generics), 'parameter')} in < >, not {len(values)}",
+                call.where,
+                hint,
+            )
+        job.variants += 1
+        job.depth += 1
+        limits.CIRCUIT_VARIANTS.check(job.variants, call.where)
+        if job.depth > limits.NESTING.most:
+            message = f"endless recursion in {call.value}, or {limits.NESTING.error().message}"
+            raise CircuitError(message, call.where, "a recursion needs an 'if' that stops it")
+        try:
+            return self._elaborate({name.value: value for name, value in zip(generics, values)})
+        except CircuitError as error:
+            raise with_note(error, f"in {call.value}, which is used here", call) from None
+        finally:
+            job.depth -= 1
+
+    def _elaborate(self, scope: Scope) -> Body:
+        definition, evaluator = self._definition, self._module.evaluator
+        inputs = declare("input", [(port, scope) for port in definition.inputs], evaluator)
+        outputs = declare("output", [(port, scope) for port in definition.outputs], evaluator)
+        assignments = []
+        for statement, inner in unroll(definition.body, scope, evaluator):
+            if not isinstance(statement, syntax.Assignment):
+                message = "'input', 'output' and 'expect' cannot stand inside a circuit definition"
+                raise CircuitError(message, statement.at.where, "its ports are those in its heading")
+            assignments.append((statement, inner))
+        wiring = Wiring(self._module, inputs, outputs)
+        wiring.connect(assignments)
+        wiring.wires.check_driven(outputs)
+        return wiring.body

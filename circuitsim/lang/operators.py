@@ -1,0 +1,184 @@
+"""What operators and functions do: constants fold exactly, and anything that reads a wire becomes a term."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+from circuitsim import limits
+from circuitsim.circuit.expectations import Bits, Expression, Operation
+from circuitsim.circuit.numbers import Number, exact, spell
+from circuitsim.errors import CircuitError
+from circuitsim.lang.syntax import Token
+
+
+class Term:
+    """A part of a formula. Signals, slices, joins and bitwise mixes of them have a `width`."""
+
+    __slots__ = ("expression", "width")
+
+    def __init__(self, expression: Expression, width: int | None = None) -> None:
+        self.expression = expression
+        self.width = width
+
+
+Value = Number | Term | tuple[Any, ...] | range
+
+_FOLD: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": Fraction,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": lambda base, exponent: Fraction(base) ** exponent if exponent < 0 else base**exponent,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "min": min,
+    "max": max,
+}
+_BITWISE = ("&", "|", "^")
+_SHIFTS = ("<<", ">>")
+_CONSTANT_BITS = limits.NUMBER_DIGITS.most * 3322 // 1000
+
+
+def describe(value: Value) -> str:
+    if isinstance(value, Term):
+        return "a value that depends on an input"
+    if isinstance(value, tuple | range):
+        return "a list"
+    text = spell(value)
+    return text if len(text) <= 40 else f"a number of {len(text):,} digits"
+
+
+def as_number(value: Value, at: Token) -> Number:
+    if isinstance(value, int | Fraction):
+        return value
+    raise CircuitError(f"expected a constant number, found {describe(value)}", at.where)
+
+
+def as_integer(value: Value, at: Token) -> int:
+    if isinstance(value, int):
+        return value
+    raise CircuitError(f"expected a constant whole number, found {describe(value)}", at.where)
+
+
+def as_expression(value: Value, at: Token) -> Expression:
+    if isinstance(value, Term):
+        return value.expression
+    if isinstance(value, int):
+        return value
+    hint = "scale it so that every number is whole" if isinstance(value, Fraction) else None
+    raise CircuitError(f"formulas work on whole numbers, not on {describe(value)}", at.where, hint)
+
+
+def width_of(value: Value, at: Token) -> int:
+    if isinstance(value, Term) and value.width is not None:
+        return value.width
+    raise CircuitError(
+        f"'{at.value}' needs a width: it takes a signal, a slice, a join or a bitwise mix of them",
+        at.where,
+        "to flip the low 8 bits of any value, write value ^ 0xff" if at.value == "~" else None,
+    )
+
+
+def term(symbol: str, operands: Sequence[Value], at: Token, width: int | None = None) -> Term:
+    return Term(Operation(symbol, tuple([as_expression(operand, at) for operand in operands])), width)
+
+
+def binary(symbol: str, left: Value, right: Value, at: Token, *, in_formula: bool) -> Value:
+    if isinstance(left, Term) or isinstance(right, Term):
+        if symbol == "/":
+            raise CircuitError(
+                "formulas work on whole numbers, so '/' is not one of their operators", at.where, "write //"
+            )
+        widths = [side.width for side in (left, right) if isinstance(side, Term) and side.width]
+        return term(
+            symbol, (left, right), at, max(widths) if symbol in _BITWISE and len(widths) == 2 else None
+        )
+    a, b = as_number(left, at), as_number(right, at)
+    if symbol in _BITWISE or symbol in _SHIFTS:
+        a, b = as_integer(a, at), as_integer(b, at)
+    if symbol == "<<" and a:
+        _check_size(int(b), at, in_formula)
+    elif symbol == "**":
+        _check_size((_size(a) - 1) * abs(as_integer(b, at)), at, in_formula)
+    try:
+        result: Number = exact(_FOLD[symbol](a, b))
+    except (ZeroDivisionError, ValueError):
+        if in_formula and symbol in ("//", "%", *_SHIFTS):
+            # A condition may keep every scored row away from it.
+            return term(symbol, (a, b), at)
+        raise CircuitError(
+            "a shift cannot be negative" if symbol in _SHIFTS else "division by zero", at.where
+        ) from None
+    _check_size(_size(result), at, in_formula)
+    return result
+
+
+def unary(symbol: str, operand: Value, at: Token) -> Value:
+    """`symbol` is a prefix operator, or a function of one number."""
+    if symbol == "~":
+        width = width_of(operand, at)
+        return term("^", (operand, (1 << width) - 1), at, width)
+    if symbol == "signed":
+        return term(symbol, (operand, width_of(operand, at)), at)
+    if isinstance(operand, Term):
+        return (
+            Term(operand.expression)
+            if symbol == "+"
+            else term("neg" if symbol == "-" else symbol, (operand,), at)
+        )
+    if symbol == "popcount":
+        return as_integer(operand, at).bit_count()
+    number = as_number(operand, at)
+    return (
+        int(not number)
+        if symbol == "not"
+        else abs(number)
+        if symbol == "abs"
+        else -number
+        if symbol == "-"
+        else number
+    )
+
+
+def joined(parts: Sequence[tuple[Value, Token]]) -> Term:
+    """The parts side by side, least significant first."""
+    wires: list[str | int] = []
+    computed: list[Expression] = []
+    for part, at in parts:
+        if isinstance(part, int) and part in (0, 1):
+            wires.append(part)
+        elif not isinstance(part, Term) or part.width is None:
+            raise CircuitError("each part of a join needs a width: it is a signal, a slice, 0 or 1", at.where)
+        elif isinstance(part.expression, Bits):
+            wires += part.expression.wires
+        else:
+            computed.append(Operation("<<", (part.expression, len(wires))))
+            wires += [0] * part.width
+        limits.BUS_WIDTH.check(len(wires), at.where)
+    expression: Expression = Bits(tuple(wires))
+    for shifted in computed:
+        expression = Operation("|", (expression, shifted))
+    return Term(expression, len(wires))
+
+
+def _size(number: Number) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def _check_size(bits: int, at: Token, in_formula: bool) -> None:
+    if bits > (limits.FORMULA_BITS.most if in_formula else _CONSTANT_BITS):
+        raise (limits.FORMULA_BITS if in_formula else limits.NUMBER_DIGITS).error(at.where)

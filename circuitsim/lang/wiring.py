@@ -1,0 +1,242 @@
+"""Turning the assignments of one circuit into a Body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from circuitsim import limits
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.builtins import default_rule
+from circuitsim.circuit.model import ALIAS
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import CircuitError
+from circuitsim.lang import syntax
+from circuitsim.lang.body import Body, Constant, Gates, Uses
+from circuitsim.lang.calls import bind_ports, gate_width
+from circuitsim.lang.declarations import Side
+from circuitsim.lang.evaluator import Scope
+from circuitsim.lang.gates import Gate, counted
+from circuitsim.lang.operators import describe
+from circuitsim.lang.syntax import Assignment, Call, Name, Node, Token
+from circuitsim.lang.syntax_errors import operator_on_wires
+from circuitsim.lang.wires import Guess, Signal, Target, Wires, bus_wires
+
+if TYPE_CHECKING:
+    from circuitsim.lang.module import Module
+
+
+class _Line(NamedTuple):
+    targets: list[Target]
+    value: Node
+    scope: Scope
+
+
+class Wiring:
+    def __init__(self, module: Module, inputs: Side | None, outputs: Side | None) -> None:
+        self.wires = Wires(inputs, outputs, module.evaluator)
+        self.body = Body(*(side.ports if side else Ports(()) for side in (inputs, outputs)))
+        self.made_up: list[str] = []
+        self._module = module
+        self._namer = CircuitBuilder(reserved=module.file.quoted_names)
+        self._constants: dict[int, Signal] = {}
+
+    def connect(self, assignments: Sequence[tuple[Assignment, Scope]]) -> None:
+        lines, wires = self._claim(assignments), self.wires
+        postponed: dict[int, list[Guess]] = {}
+        for number, line in enumerate(lines):
+            self._survey(line.value, line.scope)
+            if wires.guesses:
+                postponed[number], wires.guesses = wires.guesses, []
+            else:
+                self._assign(line)
+        if postponed:
+            self._catch_up(lines, postponed)
+
+    def _claim(self, assignments: Sequence[tuple[Assignment, Scope]]) -> list[_Line]:
+        claim, drivers, lines = self.wires.claim, self.wires.drivers, []
+        for statement, scope in assignments:
+            lines.append(
+                _Line([claim(target, scope) for target in statement.targets], statement.value, scope)
+            )
+            if len(drivers) > limits.GATES.most:
+                raise limits.GATES.error(statement.at.where)
+        return lines
+
+    def _survey(self, node: Node, scope: Scope) -> None:
+        """Read each name under `node`, to learn whether all their widths are known yet."""
+        if isinstance(node, Call | syntax.Join):
+            known = self.wires.known
+            for part in node.arguments if isinstance(node, Call) else node.parts:
+                if not (isinstance(part, Name) and part.value in known):
+                    self._survey(part, scope)
+        elif isinstance(node, syntax.Spread):
+            self._survey(node.signal, scope)
+        elif isinstance(node, Name | syntax.Selection) and self._is_wire(node, scope):
+            self.wires.read(node, scope)
+
+    def _catch_up(self, lines: Sequence[_Line], postponed: dict[int, list[Guess]]) -> None:
+        """Build each postponed line after those that it waits for. Where they form a ring, guess."""
+        line_of = {
+            target.path: number
+            for number in postponed
+            for target in lines[number].targets
+            if target.wires is None
+        }
+        for first in list(postponed):
+            pending = [(first, False)]
+            while pending:
+                number, is_ready = pending.pop()
+                if is_ready:
+                    self._assign(lines[number])
+                elif number in postponed:
+                    pending.append((number, True))
+                    waits = postponed.pop(number)
+                    pending += [(line_of[wait.path], False) for wait in waits if wait.path in line_of]
+        self.wires.check_guesses()
+
+    def _assign(self, line: _Line) -> None:
+        targets, value, scope = line
+        stem = targets[0].path or "_"
+        if isinstance(value, Call):
+            self._call(value, scope, stem, targets)
+        elif self._is_constant(value, scope):
+            bit = self._bit(value, scope)
+            # 0 is the one constant that means the same on a bus, whether repeated or read as a number.
+            width = len(targets[0].wires or "0") if bit == 0 else 1
+            for wire in self._results(targets, [width], stem, value.at)[0]:
+                self.body.add(Constant(wire, bit, line.targets[0].at.where))
+        else:
+            signal = self._signal(value, scope, stem)
+            (wires,) = self._results(targets, [len(signal)], stem, value.at)
+            self.body.add(Gates(wires, [signal], ALIAS, default_rule("BUF", 1), targets[0].at.where))
+
+    def _signal(self, node: Node, scope: Scope, stem: str) -> Signal:
+        if isinstance(node, Name | syntax.Selection) and self._is_wire(node, scope):
+            return self.wires.read(node, scope)
+        if isinstance(node, syntax.Join):
+            parts = [self._signal(part, scope, stem) for part in node.parts]
+            limits.BUS_WIDTH.check(sum(map(len, parts)), node.at.where)
+            return tuple([wire for part in reversed(parts) for wire in part])
+        if isinstance(node, Call):
+            results = self._call(node, scope, stem, None)
+            if len(results) > 1:
+                hint = f"name them on a line of their own, or spread them: *{node.at.value}(...)"
+                raise CircuitError(
+                    f"{node.at.value} gives {len(results)} results, where one is needed", node.at.where, hint
+                )
+            return results[0]
+        bit = self._bit(node, scope)
+        if bit not in self._constants:
+            self._constants[bit] = (self._fresh(str(bit)),)
+            self.body.add(Constant(self._constants[bit][0], bit, node.at.where))
+        return self._constants[bit]
+
+    def _is_wire(self, node: Name | syntax.Selection, scope: Scope) -> bool:
+        name = node.at.value
+        return self.wires.has(name) or not (
+            isinstance(name, tuple) or self._module.evaluator.is_constant(name, scope)
+        )
+
+    def _is_constant(self, node: Node, scope: Scope) -> bool:
+        if isinstance(node, Name | syntax.Selection):
+            return not self._is_wire(node, scope)
+        return not isinstance(node, Call | syntax.Join)
+
+    def _bit(self, node: Node, scope: Scope) -> int:
+        if isinstance(node, syntax.Chain) and not self._is_constant(node.first, scope):
+            raise operator_on_wires(node.steps[0][0])
+        if isinstance(node, syntax.Unary) and not self._is_constant(node.operand, scope):
+            raise operator_on_wires(node.at)
+        value = self._module.evaluator.value(node, scope)
+        if not isinstance(value, int) or value not in (0, 1):
+            hint = (
+                "for a wider one, join bits: {1, 0, 1}. A name that starts with a digit goes in `backquotes`"
+            )
+            raise CircuitError(f"a constant wire is 0 or 1, not {describe(value)}", node.at.where, hint)
+        return value
+
+    def _arguments(self, call: Call, scope: Scope, stem: str) -> list[Signal]:
+        known, names_read = self.wires.known, self.wires.names_read
+        signals: list[Signal] = []
+        for node in call.arguments:
+            if isinstance(node, Name) and node.value in known:
+                names_read.add(node.value)
+                signals.append(known[node.value])
+            elif not isinstance(node, syntax.Spread):
+                signals.append(self._signal(node, scope, stem))
+            elif isinstance(node.signal, syntax.Join):
+                hint = "a join lists its high part first, and a spread its low bit; list the wires in the order you mean"
+                raise CircuitError("a join cannot be spread", node.at.where, hint)
+            else:
+                inner = node.signal
+                results = (
+                    self._call(inner, scope, stem, None)
+                    if isinstance(inner, Call)
+                    else [self._signal(inner, scope, stem)]
+                )
+                signals += [(wire,) for result in results for wire in result]
+                limits.GATES.check(len(signals), node.at.where)
+        return signals
+
+    def _call(self, call: Call, scope: Scope, stem: str, targets: list[Target] | None) -> list[Signal]:
+        """Add the call's gates. Its results drive `targets`, or else wires that are named after `stem`."""
+        callee, at = self._module.callee(call, scope), call.at
+        arguments = self._arguments(call, scope, stem)
+        if targets is None:
+            stem = self._fresh(f"{stem}.{at.value.lower()}")
+        if isinstance(callee, Gate):
+            width = gate_width(callee, call, arguments)
+            rule = self._module.rule(callee, call, len(arguments))
+            results = self._results(targets, [width], stem, at)
+            self.body.add(Gates(results[0], arguments, callee.kind, rule, at.where))
+            return results
+        copies, inputs = bind_ports(callee, call, arguments, self._constants.get(0))
+        results = self._results(targets, [copies * port.width for port in callee.outputs], stem, at)
+        outputs = results if copies > 1 else [(wire,) for result in results for wire in result]
+        self.body.add(
+            Uses(callee, at.value, results[0] if copies > 1 else (stem,), inputs, outputs, at.where)
+        )
+        return results
+
+    def _results(self, targets: list[Target] | None, widths: list[int], stem: str, at: Token) -> list[Signal]:
+        """The wires that results of these widths drive."""
+        if targets is not None and len(targets) == len(widths):
+            return [self._target_wires(target, width, stem) for target, width in zip(targets, widths)]
+        if targets is None:
+            whole = self._made_up_bus(stem, sum(widths))
+        elif len(targets) == 1:
+            whole = self._target_wires(targets[0], sum(widths), stem)
+        else:
+            message = f"the left side has {len(targets)} names, but the right gives {counted(len(widths), 'result')}"
+            raise CircuitError(message, at.where, "'_' discards a result; {high, low} splits a bus")
+        wires = iter(whole)
+        return [tuple(islice(wires, width)) for width in widths]
+
+    def _target_wires(self, target: Target, width: int, stem: str) -> Signal:
+        if target.wires is not None:
+            if len(target.wires) != width:
+                name = "the join" if target.at.type == "LBRACE" else _written(target)
+                message = (
+                    f"{name} has {counted(len(target.wires), 'bit')}, but is given {counted(width, 'bit')}"
+                )
+                raise CircuitError(message, target.at.where)
+            return target.wires
+        if width > limits.BUS_WIDTH.most:
+            raise limits.BUS_WIDTH.error(target.at.where)
+        if target.path is None:
+            return self._made_up_bus(self._fresh(f"{stem}.unused"), width)
+        return self.wires.settle(target.path, width)
+
+    def _made_up_bus(self, name: str, width: int) -> Signal:
+        return (name,) if width == 1 else tuple(map(self._fresh, bus_wires(name, width)))
+
+    def _fresh(self, stem: str) -> str:
+        self.made_up.append(self._namer.fresh(stem))
+        return self.made_up[-1]
+
+
+def _written(target: Target) -> str:
+    is_slice = target.wires and target.path == target.wires[0] and len(target.wires) > 1
+    return f"this slice of '{target.at.value}'" if is_slice else f"'{target.path}'"
