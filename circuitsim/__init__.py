@@ -1,0 +1,57 @@
+"""An exact, fast simulator and checker for logic circuits made of perceptrons."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from circuitsim.circuit.builder import from_networkx
+from circuitsim.circuit.evaluation import evaluate
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.circuit.summary import info
+from circuitsim.engine import simulate
+from circuitsim.errors import CircuitError
+from circuitsim.formats import load, parse, save
+from circuitsim.report.assertion import assert_passes
+from circuitsim.report.text import report_text
+from circuitsim.verify import verify
+from circuitsim.verify.scores import OutputScore, Report
+
+if TYPE_CHECKING:
+    from circuitsim.report.truth_table import truth_table
+
+# Imported on first use, since `run` needs none of them.
+_LAZY = {
+    "truth_table": "report.truth_table",
+}
+
+__all__ = [
+    "Circuit",
+    "CircuitError",
+    "OutputScore",
+    "Perceptron",
+    "Report",
+    "assert_passes",
+    "evaluate",
+    "from_networkx",
+    "info",
+    "load",
+    "parse",
+    "save",
+    "simulate",
+    "truth_table",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'circuitsim' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"circuitsim.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+# Report lies below the code that renders it.
+Report.__str__ = report_text  # type: ignore[method-assign, assignment]

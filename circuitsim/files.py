@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
@@ -60,6 +60,16 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def refuse_overwrite(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """For an output that is not a new version of its input, such as a report, and would destroy it."""
+    for output in filter(os.path.isfile, outputs):
+        if any(os.path.isfile(path) and os.path.samefile(path, output) for path in inputs):
+            where = Source(os.fspath(output)).at()
+            raise CircuitError(
+                "this file is an input, and writing here would destroy it", where, "choose another name"
+            )
 
 
 @contextmanager

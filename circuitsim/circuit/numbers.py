@@ -45,6 +45,11 @@ def spell(value: Number) -> str:
     return f"{'-' * (top < 0)}{digits[:-places]}.{digits[-places:].rstrip('0')}"
 
 
+def for_json(value: Number) -> int | float:
+    """An integer as it is, and a fraction as the nearest float, or the nearest integer where floats end."""
+    return round(value) if value.denominator == 1 or not -1e300 < value < 1e300 else float(value)
+
+
 def _parse(text: str, where: Location | None) -> Fraction:
     limits.NUMBER_DIGITS.check(len(text), where)
     try:

@@ -41,3 +41,12 @@ def set_bits(number: int) -> Iterator[int]:
         lowest = number & -number
         yield lowest.bit_length() - 1
         number ^= lowest
+
+
+def maximum(word: Sequence[int]) -> int:
+    """The largest value on any row of a word, given as one column for each bit, lowest first."""
+    leaders, largest = -1, 0
+    for column in reversed(word):
+        ahead = leaders & column
+        leaders, largest = ahead or leaders, 2 * largest + bool(ahead)
+    return largest

@@ -44,3 +44,21 @@ def copy_nodes(
         else:
             copies[node] = (threshold if keep_wide else expand)(target, signals, source.forms[node])
     return copies
+
+
+def cofactors(
+    program: Program, signals: Sequence[int], places: Sequence[int]
+) -> tuple[Program, list[list[int]]]:
+    """Plain bit operations without the inputs at `places`, and `signals` for each value of those inputs."""
+    target = Program(len(program.inputs) - len(places))
+    fixed = [program.inputs[place] >> 1 for place in places]
+    free = (signal >> 1 for signal in program.inputs if signal >> 1 not in fixed)
+    copies = dict(zip(free, target.inputs)) | dict.fromkeys(fixed, FALSE)
+    nodes, supports, results = program.cone(signals), program.supports(), []
+    for values in range(1 << len(places)):
+        changed = sum(1 << place for bit, place in enumerate(places) if (values ^ values - 1) >> bit & 1)
+        copies.update((node, values >> bit & 1) for bit, node in enumerate(fixed))
+        stale = [node for node in nodes if supports[node] & changed] if values else nodes
+        copies = copy_nodes(program, target, stale, copies)
+        results.append([copies[signal >> 1] ^ (signal & 1) for signal in signals])
+    return target, results

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from circuitsim.circuit.model import Circuit
-from circuitsim.errors import did_you_mean
+from circuitsim.errors import CircuitError, did_you_mean
 
 REPORT_FORMAT = 1
 
@@ -59,6 +59,10 @@ class OutputScore:
     @property
     def wrong(self) -> int | None:
         return None if self.fp is None or self.fn is None else self.fp + self.fn
+
+    @property
+    def scores_nothing(self) -> bool:
+        return self.exact and (self.tp, self.fp, self.fn, self.tn) == (0, 0, 0, 0)
 
     @property
     def is_right(self) -> bool | None:
@@ -157,6 +161,10 @@ class Report:
         hint = did_you_mean(str(name), (score.name for score in self.outputs))
         raise KeyError(f"no checked output is called {name!r}{'; ' + hint if hint else ''}")
 
+    def __bool__(self) -> bool:
+        """True only for `pass`, so that `assert report` cannot succeed by accident."""
+        return self.verdict == "pass"
+
     def __repr__(self) -> str:
         return f"<Report {self.file}: {self.verdict}>"
 
@@ -173,3 +181,14 @@ class Report:
         if self.errors is not None:
             entry["errors"] = [word.to_dict() for word in self.errors]
         return entry
+
+
+class Failure(NamedTuple):
+    """A file whose verdict is `error`."""
+
+    file: str
+    error: CircuitError
+    verdict: str = "error"
+
+
+Outcome = Report | Failure

@@ -1,0 +1,51 @@
+"""A circuit's size and shape."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.numbers import Number, for_json
+
+
+class Summary(NamedTuple):
+    """Aliases and constants are not gates, and add no depth. An XOR counts as the perceptrons in it."""
+
+    circuit: Circuit
+    kinds: dict[str, int]
+    depth: int
+    max_fan_in: int
+    max_weight: Number
+
+    @property
+    def gates(self) -> int:
+        return sum(self.kinds.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "inputs": list(self.circuit.inputs),
+            "outputs": list(self.circuit.outputs),
+            "gates": self.gates,
+            "kinds": self.kinds,
+            "depth": self.depth,
+            "max_fan_in": self.max_fan_in,
+            "max_weight": for_json(self.max_weight),
+        }
+
+
+def info(circuit: Circuit) -> Summary:
+    """Count a circuit's gates by kind, and find its depth, largest fan-in and largest weight."""
+    depths = dict.fromkeys(circuit.inputs, 0)
+    kinds: Counter[str] = Counter()
+    rules = {}
+    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+        depths[wire] = max(map(depths.__getitem__, gate.inputs), default=0) + origin.is_gate
+        if origin.is_gate:
+            kinds[origin.kind] += 1
+            rules[id(gate.rule)] = gate.rule
+    return Summary(
+        circuit,
+        dict(kinds.most_common()),
+        max(map(depths.__getitem__, circuit.outputs), default=0),
+        max((len(rule.w) for rule in rules.values()), default=0),
+        max((max(weight, -weight) for rule in rules.values() for weight in rule.w), default=0),
+    )

@@ -1,0 +1,88 @@
+"""Options and output that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from circuitsim.errors import CircuitError, printable
+from circuitsim.verify.scores import REPORT_FORMAT
+
+_WANTS_JSON = "circuitsim.json"
+
+
+def circuit_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds -D, --top and --cut-latches, which the command receives as `loading`: keywords for `load`."""
+
+    @click.option(
+        "-D", "defines", multiple=True, metavar="NAME=VALUE", help="Override a const of a .circ file."
+    )
+    @click.option("--top", metavar="NAME", help="The top module of a Verilog or BLIF file.")
+    @click.option("--cut-latches", is_flag=True, help="Turn each latch into an input and an output.")
+    @functools.wraps(command)
+    def with_loading(defines: tuple[str, ...], top: str | None, cut_latches: bool, **others: Any) -> None:
+        command(loading={"defines": assignments(defines), "top": top, "cut_latches": cut_latches}, **others)
+
+    return with_loading
+
+
+def _remember_json(ctx: click.Context, option: click.Parameter, value: bool) -> bool:
+    ctx.meta[_WANTS_JSON] = value
+    return value
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_remember_json, help="Print one line of JSON instead of text."
+)
+"""Adds --json, which the command receives as `as_json`."""
+
+
+def assignments(arguments: Iterable[str]) -> dict[str, str]:
+    """Arguments of the form NAME=VALUE."""
+    values = {}
+    for argument in arguments:
+        name, _, value = argument.rpartition("=")
+        if not name or not value:
+            raise CircuitError(f"'{argument}' should have the form NAME=VALUE")
+        if name in values:
+            raise CircuitError(f"'{name}' is given twice")
+        values[name] = value
+    return values
+
+
+def input_values(arguments: Iterable[str]) -> dict[str, int]:
+    """Arguments such as a=1, x=0x1f, y=0b101 and z=-3."""
+    values = {}
+    for name, text in assignments(arguments).items():
+        try:
+            values[name] = int(text, 0)
+        except ValueError:
+            hint = "write decimal as 12, binary as 0b1100, hexadecimal as 0xc"
+            raise CircuitError(f"the value of '{name}' is not an integer: {text}", hint=hint) from None
+    return values
+
+
+def echo(text: str = "") -> None:
+    """Print lines that may hold users' text."""
+    click.echo("\n".join(map(printable, text.split("\n"))))
+
+
+def emit_json(entry: object) -> None:
+    click.echo(json.dumps(entry, allow_nan=False))
+
+
+def report_error(error: CircuitError, file: str | None = None) -> None:
+    """Tell of a user's mistake, on standard error and also as JSON if that was asked for."""
+    click.echo(str(error), err=True)
+    if click.get_current_context().meta.get(_WANTS_JSON):
+        entry = {
+            "format": REPORT_FORMAT,
+            "file": file or error.file,
+            "verdict": "error",
+            "message": error.message,
+        }
+        emit_json(
+            entry | {"line": error.line, "column": error.column, "source": error.file, "hint": error.hint}
+        )

@@ -1,0 +1,94 @@
+"""How a job runs: on how many threads, until when, and who hears of its progress."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from circuitsim.errors import CircuitError
+
+Result = TypeVar("Result")
+
+Progress = Callable[[str, float, float | None], None]
+"""Told what is being done, the share that is finished and, before the start, the expected seconds."""
+
+
+def thread_count(wanted: int | None = None) -> int:
+    """`wanted`, or by default one for each core that this process may use."""
+    if wanted is not None:
+        if not isinstance(wanted, int) or wanted < 1:
+            raise CircuitError(f"threads must be a whole number from 1 up, not {wanted!r}")
+        return wanted
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Control:
+    threads: int = field(default_factory=thread_count)
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`."""
+    progress: Progress = lambda task, share, seconds: None
+    backend: str | None = None
+    """`interpreter`, `tape` or `nest`, to overrule the automatic choice."""
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+def run_shards(
+    count: int,
+    work: Callable[[int], Result],
+    absorb: Callable[[int, Result], None],
+    control: Control,
+    task: str = "",
+) -> None:
+    """Do shards 0 to count - 1 on threads, or as many as the deadline allows. `absorb` never overlaps itself.
+
+    Shards are short and the calling thread takes its share, so Ctrl-C and the progress bar stay alive.
+    """
+    numbers = iter(range(count))
+    lock = threading.Lock()
+    stop = threading.Event()
+    failures: list[BaseException] = []
+
+    def take_shards(report: bool) -> None:
+        while not stop.is_set() and control.seconds_left > 0:
+            with lock:
+                number = next(numbers, None)
+            if number is None:
+                return
+            result = work(number)
+            with lock:
+                absorb(number, result)
+            if report:
+                control.progress(task, number / count, None)
+
+    def assist() -> None:
+        try:
+            take_shards(report=False)
+        except BaseException as failure:
+            failures.append(failure)
+            stop.set()
+
+    assistants: list[threading.Thread] = []
+    try:
+        for _ in range(min(control.threads, count) - 1):
+            assistant = threading.Thread(target=assist)
+            try:
+                assistant.start()
+            except RuntimeError:
+                break  # The system allows no more threads; those that run share the work.
+            assistants.append(assistant)
+        take_shards(report=True)
+    finally:
+        stop.set()
+        for assistant in assistants:
+            assistant.join()
+    if failures:
+        raise failures[0]

@@ -1,0 +1,64 @@
+"""Estimated seconds for each back end, from which the quickest is chosen. Fitted on one x86 core."""
+
+import sys
+from collections.abc import Sequence
+
+from circuitsim.engine import jit
+from circuitsim.engine.control import Control
+from circuitsim.engine.query import Query
+from circuitsim.errors import CircuitError
+from circuitsim.logic.program import Program
+
+_LLVM_START = 0.05
+_NUMPY_START = 0.05
+# What loading the tape kernel would have saved so far. Many small jobs thus come to pay for it.
+_forgone = 0.0
+
+
+def operation_count(program: Program, nodes: Sequence[int]) -> int:
+    """Bit operations once wide gates are expanded."""
+    return len(nodes) + sum(wide_cost(program, node) for node in program.forms.keys() & nodes)
+
+
+def wide_cost(program: Program, node: int) -> int:
+    return 2 * sum(map(int.bit_count, program.forms[node].weights))
+
+
+class Estimate:
+    """The costs of one query."""
+
+    def __init__(self, query: Query) -> None:
+        nodes = query.program.cone(query.roots)
+        self.nodes = len(nodes)
+        self.operations = operation_count(query.program, nodes)
+        self.counts = len(query.signals)
+        self.deviations = len(query.deviations)
+
+    def interpreter_row(self) -> float:
+        return (self.operations + 2 * self.counts + 4) * 4e-11 + self.deviations * 6e-7
+
+    def interpreter(self, rows: int) -> float:
+        return self.operations * 2e-6 + (self.operations - self.nodes) * 4e-6 + rows * self.interpreter_row()
+
+    def tape_row(self) -> float:
+        return (
+            self.nodes + (self.operations - self.nodes) / 3 + self.counts + 8
+        ) * 1e-12 + self.deviations * 1e-9
+
+    def tape(self, rows: int, threads: int) -> float:
+        return 1e-4 + self.operations * 1.5e-6 + self.deviations * 0.05 + rows * self.tape_row() / threads
+
+
+def prefers_tape(estimate: Estimate, rows: int, control: Control, *, needs_numpy: bool = False) -> bool:
+    """Whether a compiled back end should take the job from the interpreter."""
+    global _forgone
+    if control.backend:
+        if control.backend != "interpreter" and not jit.is_available():
+            raise CircuitError(f"the {control.backend} back end needs llvmlite, which is not installed")
+        return control.backend != "interpreter"
+    saving = estimate.interpreter(rows) - estimate.tape(rows, control.threads)
+    if saving <= 0:
+        return False
+    _forgone += saving
+    start = _LLVM_START + _NUMPY_START * (needs_numpy and "numpy" not in sys.modules)
+    return _forgone > start and jit.is_available()

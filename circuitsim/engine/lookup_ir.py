@@ -1,0 +1,66 @@
+"""Any function of three vectors: one instruction on AVX-512, a short formula elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from circuitsim.engine.ir import Function
+from circuitsim.engine.jit import Processor
+
+_ALL = 0xFF
+_LEAVES = (0xAA, 0xCC, 0xF0)
+
+Step = tuple[str, int, int]
+"""An operation on two truth tables."""
+
+
+class LookupWriter:
+    def __init__(self, code: Function, processor: Processor) -> None:
+        self._code = code
+        self._ternary = processor.has("avx512f")
+
+    def lookup(self, table: int, leaves: Sequence[str]) -> str:
+        for count in range(len(leaves), 3):
+            table |= table << (1 << count)
+        if self._ternary:
+            kind = self._code.vector
+            low, middle, high = (*leaves, leaves[-1], leaves[-1])[:3]
+            arguments = f"{kind} {high}, {kind} {middle}, {kind} {low}, i32 {table}"
+            return self._code.let(f"call {kind} @llvm.x86.avx512.pternlog.q.512({arguments})")
+        padded = (*leaves, "zeroinitializer", "zeroinitializer")
+        return self._formula(
+            table, {0: "zeroinitializer", _ALL: "splat (i64 -1)", **dict(zip(_LEAVES, padded))}
+        )
+
+    def _formula(self, table: int, known: dict[int, str]) -> str:
+        if table not in known:
+            operation, first, second = _shortest_formulas()[table]
+            a, b = self._formula(first, known), self._formula(second, known)
+            if operation == "and not":
+                operation, b = "and", self._code.op("xor", b, known[_ALL])
+            known[table] = self._code.op(operation, a, b)
+        return known[table]
+
+
+@cache
+def _shortest_formulas() -> dict[int, Step]:
+    """The last step of a shortest formula for each table, in the operations that AVX2 and NEON have."""
+    by_length = [[*_LEAVES, _ALL]]
+    steps: dict[int, Step] = dict.fromkeys([0, *by_length[0]], ("", 0, 0))
+    while len(steps) <= _ALL:
+        found = []
+        for left, right in zip(by_length, reversed(by_length)):
+            for table, step in _combinations(left, right):
+                if table not in steps:
+                    steps[table] = step
+                    found.append(table)
+        by_length.append(found)
+    return steps
+
+
+def _combinations(left: Sequence[int], right: Sequence[int]) -> Iterator[tuple[int, Step]]:
+    for a in left:
+        for b in right:
+            yield a ^ b, ("xor", a, b)
+            yield a & b, ("and", a, b)
+            yield a | b, ("or", a, b)
+            yield a & ~b, ("and not", a, b)

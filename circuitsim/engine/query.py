@@ -1,0 +1,84 @@
+"""What every back end is asked, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple, Protocol
+
+from circuitsim.logic.program import Program
+from circuitsim.logic.rewrite import extract
+
+
+class Deviation(NamedTuple):
+    """Two unsigned words: the size of an error, and of the value that it is relative to."""
+
+    error: tuple[int, ...]
+    reference: tuple[int, ...]
+
+    def renamed(self, rename: Callable[[int], int]) -> Deviation:
+        return Deviation(tuple(map(rename, self.error)), tuple(map(rename, self.reference)))
+
+
+class Spread(NamedTuple):
+    """A deviation over some rows. The ratios skip rows whose reference is 0."""
+
+    worst: int = 0
+    ratio_sum: Fraction = Fraction(0)
+    """A sum of floats, kept exactly so that the order of shards cannot change it."""
+    worst_ratio: float = 0.0
+
+    def merged(self, other: Spread) -> Spread:
+        return Spread(
+            max(self.worst, other.worst),
+            self.ratio_sum + other.ratio_sum,
+            max(self.worst_ratio, other.worst_ratio),
+        )
+
+
+class Tally(NamedTuple):
+    """Out of `rows` rows, how many make each signal 1, and the spread of each deviation."""
+
+    rows: int
+    counts: Sequence[int]
+    spreads: Sequence[Spread]
+
+    def merged(self, other: Tally) -> Tally:
+        return Tally(
+            self.rows + other.rows,
+            [ours + theirs for ours, theirs in zip(self.counts, other.counts)],
+            [ours.merged(theirs) for ours, theirs in zip(self.spreads, other.spreads)],
+        )
+
+
+@dataclass(frozen=True)
+class Query:
+    program: Program
+    signals: Sequence[int]
+    deviations: Sequence[Deviation] = ()
+
+    @property
+    def roots(self) -> list[int]:
+        """The counted signals, then the bits of each deviation."""
+        return [*self.signals, *(bit for pair in self.deviations for word in pair for bit in word)]
+
+    def empty_tally(self) -> Tally:
+        return Tally(0, [0] * len(self.signals), [Spread()] * len(self.deviations))
+
+    def over(self, inputs: Sequence[int], *, keep_wide: bool = True) -> Query:
+        """The same question of a program that has only these inputs, in this order."""
+        program, roots = extract(self.program, self.roots, inputs, keep_wide=keep_wide)
+        rename = dict(zip(self.roots, roots)).__getitem__
+        return Query(program, roots[: len(self.signals)], [pair.renamed(rename) for pair in self.deviations])
+
+
+class Runner(Protocol):
+    """A back end made ready for one query. In row r, the program's input i has bit i of r."""
+
+    @property
+    def block_bits(self) -> int:
+        """It tallies at least 2**block_bits rows at a time."""
+
+    def tally(self, start: int, bits: int) -> Tally:
+        """The 2**bits rows from `start`, a multiple of that many. Threads may call this at once."""

@@ -1,0 +1,1 @@
+"""Showing results: text, files, pictures and notebooks."""

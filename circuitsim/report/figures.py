@@ -1,0 +1,45 @@
+"""Scores as short text that never claims more than is true."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+_PLACES = 4
+_LONGEST_COUNT = 10**15
+
+
+def ratio_text(ratio: Fraction | float | None) -> str:
+    """Four decimals, but only 1 is written as 1 and only 0 as 0.
+
+    >>> ratio_text(Fraction(1, 3)), ratio_text(1 - 1e-9), ratio_text(1e-9), ratio_text(None)
+    ('0.3333', '>0.9999', '<0.0001', 'n/a')
+    """
+    if ratio is None:
+        return "n/a"
+    scaled, whole = round(ratio * 10**_PLACES), 10**_PLACES
+    if scaled in (0, whole) and ratio not in (0, 1):
+        return f"<{1 / whole}" if scaled == 0 else f">{(whole - 1) / whole}"
+    return f"{scaled / whole:.{_PLACES}f}"
+
+
+def count_text(count: int | None) -> str:
+    """Every digit up to fifteen; past that a power of two, or else rounded and marked so.
+
+    >>> count_text(1234), count_text(2**255), count_text(3 * 2**253), count_text(None)
+    ('1,234', '2^255', '~4.342e+76', '?')
+    """
+    if count is None:
+        return "?"
+    if count < _LONGEST_COUNT:
+        return f"{count:,}"
+    return f"2^{count.bit_length() - 1}" if count.bit_count() == 1 else f"~{Decimal(count):.3e}"
+
+
+def figure_text(figure: Fraction | float | None) -> str:
+    """An error figure to six significant digits, or in full if it is a whole number of ordinary size."""
+    if figure is None:
+        return "n/a"
+    value = Fraction(figure)
+    if value.denominator == 1:
+        return count_text(value.numerator)
+    text = f"{(Decimal(value.numerator) / value.denominator):.6g}"
+    return "<1" if value < 1 and float(text) == 1 else text

@@ -1,0 +1,5 @@
+"""Checking a circuit against its expectations."""
+
+from circuitsim.verify.verification import verify
+
+__all__ = ["verify"]

@@ -1,0 +1,83 @@
+"""The keywords of `verify`, which are also the options of `circuitsim run`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from circuitsim.circuit.numbers import Number, exact
+from circuitsim.engine.control import Progress
+from circuitsim.errors import CircuitError, did_you_mean
+
+METHODS = ("auto", "exhaustive")
+MINIMUMS = ("accuracy", "precision", "recall")
+MAXIMUMS = ("mae", "wce")
+
+
+@dataclass(frozen=True)
+class Options:
+    expect: Any = ()
+    formula: str | Iterable[str] = ()
+    data: Any = ()
+    match: str = "name"
+    errors: bool = False
+    signed: bool = False
+    min_accuracy: Any = None
+    min_precision: Any = None
+    min_recall: Any = None
+    max_mae: Any = None
+    max_wce: Any = None
+    only: str | Iterable[str] | None = None
+    no_import: bool = False
+    defines: Mapping[str, object] | None = None
+    top: str | None = None
+    cut_latches: bool = False
+    method: str = "auto"
+    threads: int | None = None
+    timeout: float | None = None
+    backend: str | None = None
+    progress: Progress | None = None
+    opened: list[str] | None = None
+    """Collects the path of every file that is read."""
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Options:
+        known = [option.name for option in fields(cls)]
+        for name in keywords.keys() - known:
+            raise CircuitError(f"verify has no option '{name}'", hint=did_you_mean(name, known))
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("match", ("name", "position")),
+            ("method", METHODS),
+            ("backend", (None, "interpreter", "tape", "nest")),
+        ):
+            if getattr(self, name) not in choices:
+                listed = ", ".join(choice for choice in choices if choice)
+                raise CircuitError(f"{name} must be one of {listed}, not {getattr(self, name)!r}")
+        for name, least in self.minimums.items():
+            if not 0 <= least <= 1:
+                raise CircuitError(f"the minimum {name} must lie between 0 and 1", hint="95% is written 0.95")
+        for name, most in self.maximums.items():
+            if most < 0:
+                raise CircuitError(f"the maximum {name} cannot be negative")
+        if self.timeout is not None and not self.timeout > 0:
+            raise CircuitError("the timeout must be more than 0 seconds")
+
+    @property
+    def minimums(self) -> dict[str, Number]:
+        return self._bounds("min", MINIMUMS)
+
+    @property
+    def maximums(self) -> dict[str, Number]:
+        return self._bounds("max", MAXIMUMS)
+
+    @property
+    def wants_errors(self) -> bool:
+        return self.errors or bool(self.maximums)
+
+    def _bounds(self, prefix: str, names: Iterable[str]) -> dict[str, Number]:
+        given = {name: getattr(self, f"{prefix}_{name}") for name in names}
+        return {name: exact(bound) for name, bound in given.items() if bound is not None}

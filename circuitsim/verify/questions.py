@@ -1,0 +1,116 @@
+"""Every score as a count of the rows that make some signal 1, so that all methods share the arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from circuitsim.engine.query import Deviation, Query, Tally
+from circuitsim.logic import words
+from circuitsim.logic.program import FALSE, Program
+from circuitsim.verify.checks import Check, WordCheck
+from circuitsim.verify.scores import WordErrors
+
+_MOST_RELATIVE_BITS = 960
+"""Wider words would overflow a float."""
+
+
+class Confusion(NamedTuple):
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+
+class _BitQuestion(NamedTuple):
+    """Indexes of counts."""
+
+    scored: int
+    expected: int
+    actual: int
+    wrong: int
+
+
+class _WordQuestion(NamedTuple):
+    scored: int
+    wrong: int
+    nonzero: int
+    absolute: list[tuple[int, int]]
+    """The sum of the errors, as (index of a count, its place value as a shift)."""
+    squared: list[tuple[int, int]]
+    has_ratios: bool
+
+
+class Questions:
+    """The query that scores some checks, and the reading of its tally."""
+
+    def __init__(self, program: Program, bits: Sequence[Check], buses: Sequence[WordCheck] = ()) -> None:
+        self._program = program
+        self._indexes: dict[int, int] = {}
+        self._deviations: list[Deviation] = []
+        self._bits = {check: self._ask_bit(check) for check in bits}
+        self._buses = {check: (number, self._ask_word(check)) for number, check in enumerate(buses)}
+        self.query = Query(program, list(self._indexes), self._deviations)
+
+    def wrong_index(self, check: Check) -> int:
+        """Where the query counts the rows that `check` gets wrong."""
+        return self._bits[check].wrong
+
+    def confusion(self, check: Check, tally: Tally, scale: int = 1) -> Confusion:
+        """`scale` is how many of the circuit's rows each tallied row stands for."""
+        scored, expected, actual, wrong = (tally.counts[index] * scale for index in self._bits[check])
+        both = (expected + actual - wrong) // 2
+        return Confusion(both, actual - both, expected - both, scored - both - wrong)
+
+    def word_errors(self, check: WordCheck, tally: Tally, *, exact: bool = True) -> WordErrors:
+        number, question = self._buses[check]
+        counts, spread = tally.counts, tally.spreads[number]
+        rows, nonzero = counts[question.scored], counts[question.nonzero]
+        if not rows:
+            return WordErrors(check.name, check.source, exact)
+        has_ratios = nonzero and question.has_ratios
+        return WordErrors(
+            check.name,
+            check.source,
+            exact,
+            Fraction(counts[question.wrong], rows),
+            Fraction(sum(counts[index] << shift for index, shift in question.absolute), rows),
+            Fraction(sum(counts[index] << shift for index, shift in question.squared), rows),
+            spread.worst,
+            float(spread.ratio_sum / nonzero) if has_ratios else None,
+            spread.worst_ratio if has_ratios else None,
+        )
+
+    def _count(self, signal: int) -> int:
+        return self._indexes.setdefault(signal, len(self._indexes))
+
+    def _ask_bit(self, check: Check) -> _BitQuestion:
+        wrong = self._program.xor(check.actual, check.expected)
+        signals = (check.scored, check.expected, check.actual, wrong)
+        return _BitQuestion(*(self._count(self._program.and_(check.scored, signal)) for signal in signals))
+
+    def _ask_word(self, check: WordCheck) -> _WordQuestion:
+        program = self._program
+        difference = words.subtract(program, check.actual, check.expected)
+        error, reference = (
+            tuple(program.and_(check.scored, bit) for bit in words.absolute(program, word).bits)
+            for word in (difference, check.expected)
+        )
+        has_ratios = max(len(error), len(reference)) <= _MOST_RELATIVE_BITS
+        self._deviations.append(Deviation(error, reference if has_ratios else ()))
+        live = [(place, bit) for place, bit in enumerate(error) if bit != FALSE]
+        # The square of a sum of bits: each bit with itself, and each pair twice.
+        squared = [
+            (self._count(program.and_(bit, other)), place + other_place + (other_place != place))
+            for index, (place, bit) in enumerate(live)
+            for other_place, other in live[: index + 1]
+        ]
+        return _WordQuestion(
+            self._count(check.scored),
+            self._count(program.any_of(error)),
+            self._count(program.any_of(reference)),
+            [(self._count(bit), place) for place, bit in live],
+            squared,
+            has_ratios,
+        )

@@ -1,0 +1,88 @@
+"""What is worth saying about a circuit as written, apart from its scores."""
+
+from collections.abc import Iterable, Iterator
+
+from circuitsim.circuit.builtins import PERCEPTRON, SINGLE, default_rule
+from circuitsim.circuit.model import Circuit, Origin
+from circuitsim.circuit.perceptron import IntegerForm, Rule
+from circuitsim.errors import Location
+
+_MOST_OF_A_KIND = 5
+
+
+def circuit_notes(circuit: Circuit) -> list[str]:
+    notes = [
+        f"inferred {side}: {ports or 'none'}"
+        for side, ports in (("inputs", circuit.input_ports), ("outputs", circuit.output_ports))
+        if ports.naming == "inferred"
+    ]
+    return notes + _few(_odd_gates(circuit))
+
+
+def forbidden_gates(circuit: Circuit, allowed: str | Iterable[str]) -> list[str]:
+    """A line for each place that calls a gate outside `allowed`."""
+    names = [name.strip().upper() for name in (allowed.split(",") if isinstance(allowed, str) else allowed)]
+    found: dict[tuple[str, str], str] = {}
+    for gate, origin in zip(circuit.gates().values(), circuit.origins().values()):
+        if not origin.is_gate:
+            continue
+        called = counts_as = origin.kind
+        if origin.instance and origin.instance.built_in:
+            called = counts_as = origin.instance.kind
+        elif called not in SINGLE:
+            counts_as = called if called.upper() in names else PERCEPTRON
+        elif gate.rule != default_rule(called, len(gate.inputs)):
+            counts_as = PERCEPTRON
+        if counts_as.upper() not in names:
+            what = called if called == counts_as else f"{called}, with these weights a {counts_as},"
+            found[str(origin.where), what] = (
+                f"{_at(origin.where)}{what} is not allowed (only {', '.join(names)})"
+            )
+    return _few(found.values())
+
+
+def _odd_gates(circuit: Circuit) -> Iterator[str]:
+    remarks: dict[tuple[int, str], str | None] = {}
+    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+        key = id(gate.rule), origin.kind
+        if key not in remarks:
+            remarks[key] = _oddity(gate.rule, origin)
+        if remarks[key]:
+            yield f"{_at(origin.where)}'{wire}' {remarks[key]}"
+
+
+def _oddity(rule: Rule, origin: Origin) -> str | None:
+    if not origin.is_gate:
+        return None
+    weights, least = form = rule.integer_form
+    if (
+        not sum(weight for weight in weights if weight < 0)
+        < least
+        <= sum(weight for weight in weights if weight > 0)
+    ):
+        return f"is always {int(least <= 0)}: its threshold lies outside the range of its sums"
+    if origin.kind in SINGLE and not _agrees(form, default_rule(origin.kind, len(weights)).integer_form):
+        return f"does not compute {origin.kind} with these weights"
+    return None
+
+
+def _agrees(form: IntegerForm, symmetric: IntegerForm) -> bool:
+    """Whether a gate equals one whose weights are all alike: for each count of 1s, try its extreme sums."""
+    ascending = sorted(form.weights)
+    lowest = highest = 0
+    for count, (small, large) in enumerate(zip([*ascending, 0], [*reversed(ascending), 0])):
+        fires = count * symmetric.weights[0] >= symmetric.least
+        if (lowest >= form.least) != fires or (highest >= form.least) != fires:
+            return False
+        lowest, highest = lowest + small, highest + large
+    return True
+
+
+def _at(where: Location | None) -> str:
+    return f"{where}: " if where else ""
+
+
+def _few(lines: Iterable[str]) -> list[str]:
+    every = list(lines)
+    hidden = len(every) - _MOST_OF_A_KIND
+    return every if hidden <= 1 else [*every[:_MOST_OF_A_KIND], f"and {hidden:,} more like these"]

@@ -1,0 +1,70 @@
+"""Every back end against the plain evaluator."""
+
+import random
+
+import pytest
+from helpers import circuits, plain_columns
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from circuitsim.engine.columns import evaluate_columns
+from circuitsim.engine.control import Control
+from circuitsim.engine.enumeration import enumerate_rows, plan_enumeration
+from circuitsim.engine.query import Deviation, Query
+from circuitsim.logic.bits import ones, set_bits, transpose
+from circuitsim.logic.lowering import lower
+
+BACKENDS = ["interpreter", "tape", "nest"]
+
+
+def lowered(circuit):
+    program, signals = lower(circuit)
+    return program, [signals[wire] for wire in circuit.outputs]
+
+
+def enumerated(query, backend, threads=2):
+    control = Control(threads, backend=backend)
+    plan = plan_enumeration(query, ones(len(query.program.inputs)), control)
+    return enumerate_rows(plan, range(len(query.signals)), control)
+
+
+@settings(max_examples=40)
+@given(circuits(inputs=st.integers(0, 12), max_gates=6))
+def test_counts_and_first_rows_equal_the_plain_evaluator(circuit):
+    columns = list(plain_columns(circuit).values())
+    for backend in BACKENDS:
+        tally, examples = enumerated(Query(*lowered(circuit)), backend)
+        assert tally.rows == 1 << len(circuit.inputs)
+        assert tally.counts == [column.bit_count() for column in columns]
+        for index, column in enumerate(columns):
+            assert examples.get(index, []) == list(set_bits(column))[:3]
+
+
+@pytest.mark.parametrize("backend", ["interpreter", "tape"])
+@settings(max_examples=60)
+@given(circuits(max_fan_in=40), st.sampled_from([1, 63, 4096, 4097, 40_000]))
+def test_given_rows_equal_the_plain_evaluator(backend, circuit, count):
+    rows = random.Random(count).choices(range(1 << len(circuit.inputs)), k=count)
+    inputs = transpose(rows, len(circuit.inputs))
+    actual = evaluate_columns(*lowered(circuit), inputs, count, Control(backend=backend))
+    assert actual == [
+        transpose([truth >> row & 1 for row in rows], 1)[0] for truth in plain_columns(circuit).values()
+    ]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@settings(max_examples=6)
+@given(circuits(inputs=st.integers(4, 7), outputs=st.just(6)), st.sampled_from([1, 7, 12]))
+def test_worst_and_relative_errors_equal_plain_arithmetic(backend, circuit, repeats):
+    program, signals = lowered(circuit)
+    inputs = program.inputs
+    deviation = Deviation((*signals[:3], inputs[0] ^ 1) * repeats, (*signals[3:], inputs[1]) * repeats)
+    rows = transpose(list(plain_columns(circuit).values()), 1 << len(inputs))
+    repeated = sum(16**place for place in range(repeats))
+    errors = [(value & 7 | (~row & 1) << 3) * repeated for row, value in enumerate(rows)]
+    references = [(value >> 3 | (row >> 1 & 1) << 3) * repeated for row, value in enumerate(rows)]
+    ratios = [error / reference for error, reference in zip(errors, references) if reference]
+    (spread,) = enumerated(Query(program, [], [deviation]), backend)[0].spreads
+    assert spread.worst == max(errors)
+    assert float(spread.ratio_sum) == pytest.approx(sum(ratios))
+    assert spread.worst_ratio == pytest.approx(max(ratios))
