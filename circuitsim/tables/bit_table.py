@@ -24,21 +24,20 @@ class BitTable(BaseTable):
     where: Location
 
     def lines(self, circuit: HasPorts, *, by_position: bool, as_samples: bool) -> Lines:
+        pairs = list(enumerate(zip(self.sides, sides_of(circuit))))
         headers = [
-            Header(wire, side, single_bit=True)
-            for side, ports in enumerate(self.sides)
-            for wire in ports.bits
+            Header(name, side, single_bit=True) for side, (own, other) in pairs for name in _names(own, other)
         ]
         widths = {
             side: [1] * len(own.bits)
-            for side, (own, other) in enumerate(zip(self.sides, sides_of(circuit)))
+            for side, (own, other) in pairs
             if by_position or "none" in (own.naming, other.naming)
         }
         matches, notes = match_columns(headers, circuit, self.where, widths, skip_unknown=as_samples)
         wires: tuple[dict[str, str], ...] = ({}, {})
-        for header, match in zip(headers, matches):
+        for wire, match in zip([*self.sides.input_ports.bits, *self.sides.output_ports.bits], matches):
             if match:
-                wires[match.side][header.name] = match.wires[0]
+                wires[match.side][wire] = match.wires[0]
         inputs, outputs = wires
         return self.own._replace(
             inputs={wire: self.own.inputs[name] for name, wire in inputs.items()},
@@ -53,3 +52,14 @@ class BitTable(BaseTable):
             return Sides(self.sides.input_ports, Ports.from_bits(outputs))
         self.check_marked_outputs(marked, outputs or ())
         return self.sides
+
+
+def _names(own: Ports, other: Ports) -> list[str]:
+    """The name to look for, for each bit. As between netlists, a whole bus pairs by significance."""
+    renumbered: dict[str, str] = {}
+    for port in own:
+        bus = other.find(port.name) if port.labels else None
+        if bus and bus.width == port.width:
+            names = [f"{bus.name}[{label}]" for label in bus.labels] if bus.labels else [bus.name]
+            renumbered.update(zip(port.bits, names))
+    return [renumbered.get(wire, wire) for wire in own.bits]

@@ -127,11 +127,9 @@ def _refuse_double_meanings(cells: Sequence[str], bare: Sequence[str], width: in
     """Beside 1x0, 0x1 may be a pattern rather than hex; beside 1-, so may -1."""
     digits = "".join(bare)
     for index, cell in enumerate(cells):
-        if is_binary(cell, width) and (
-            (cell == "-1" and "-" in digits) or (cell[:2] == "0x" and "x" in digits)
-        ):
-            if not _is_bare(cell):
-                raise CellError(index, "could be a number or a bit pattern", f"for a pattern, write 0b{cell}")
+        doubtful = (cell == "-1" and "-" in digits) or (cell[:2] == "0x" and "x" in digits)
+        if doubtful and is_binary(cell, width) and not _is_bare(cell):
+            raise CellError(index, "could be a number or a bit pattern", f"for a pattern, write 0b{cell}")
 
 
 def _digits(cell: str) -> str:

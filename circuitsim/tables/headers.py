@@ -56,18 +56,20 @@ def match_columns(
     skip_unknown: bool,
 ) -> tuple[list[Match | None], tuple[str, ...]]:
     """Each column's wires, and notes for the report. The sides in `widths` are matched by position."""
-    placed = {side: iter(_match_positions(side, widths[side], circuit, where)) for side in widths}
+    placed: dict[int | None, Iterator[Match | None]] = {
+        side: iter(_match_positions(side, widths[side], circuit, where)) for side in widths
+    }
     named = [header for header in headers if header.side not in placed]
     rest = (Ports([]) if side in placed else ports for side, ports in enumerate(sides_of(circuit)))
     by_name = iter(_match_names(named, Sides(*rest), where, skip_unknown=skip_unknown))
-    matches = [next(placed[h.side] if h.side in placed else by_name) for h in headers]
+    matches = [next(placed.get(header.side, by_name)) for header in headers]
     skipped = [header for header, match in zip(headers, matches) if match is None]
     if skipped and not any(match and match.side == OUTPUT for match in matches):
         raise _unknown(skipped[-1], sides_of(circuit), where)
     notes = []
     if placed:
         notes.append(
-            f"{where}: {' and '.join(f'{_SIDES[side]}s' for side in placed)} are matched by position"
+            f"{where}: {' and '.join(f'{_SIDES[side]}s' for side in widths)} are matched by position"
         )
     if skipped:
         names = ", ".join(f"'{header.name}'" for header in skipped)
@@ -142,7 +144,11 @@ def _find(
     elif indexed := split_index(header.name):
         bus = ports.find(indexed[0], any_case=any_case)
         # Where bits count from 1, g[4] is also a bit: it means that one if g's other bits have columns.
-        if bus and bus.width == indexed[1] and not (port and stems[indexed[0].casefold()] > 1):
+        if (
+            bus
+            and bus.width == indexed[1]
+            and not (port and (not bus.labels or stems[indexed[0].casefold()] > 1))
+        ):
             return bus.bits
     elif port is None and (sliced := bit_range(header.name)):
         name, labels = sliced

@@ -26,7 +26,9 @@ def read_text(text: str, start: Location) -> GridTable:
             grid.where,
             "circuits are combinational",
         )
-    if divider is not None and (_TILDES.search(text, 0, 1 << 14) or any(".." in name for name in header)):
+    if divider is not None and (
+        _TILDES.search(text, 0, 1 << 14) or any(".." in name and bit_range(name) for name in header)
+    ):
         return GridTable(grid, divider, Reading(_mark_truth_table, usual_numbers=False))
     if divider is None and (any(map(split_index, header)) or "<DC>" in text or "<dc>" in text):
         return GridTable(grid, divider, Reading(_mark_test_vector))

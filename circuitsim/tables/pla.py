@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from circuitsim import limits
 from circuitsim.circuit.matching import HasPorts
-from circuitsim.circuit.ports import Ports
+from circuitsim.circuit.numbers import spell
+from circuitsim.circuit.ports import Ports, split_index
 from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.logic.bits import set_bits
 from circuitsim.tables.base import Sides
@@ -89,10 +90,21 @@ def preamble(circuit: HasPorts, cubes: int, kind: str | None = None) -> str:
     lines = [f".i {len(inputs.bits)}", f".o {len(outputs.bits)}"]
     for keyword, ports in ((".ilb", inputs), (".ob", outputs)):
         if ports.bits and ports.naming != "none":
-            lines.append(" ".join([keyword, *map(_spelled, ports.bits)]))
+            lines.append(" ".join([keyword, *map(_spelled, _bit_names(ports))]))
     if kind:
         lines.append(f".type {kind}")
-    return "\n".join([*lines, f".p {cubes}", ""])
+    return "\n".join([*lines, f".p {spell(cubes)}", ""])
+
+
+def _bit_names(ports: Ports) -> list[str]:
+    """Readers take a bus's lowest index as its lowest bit, so one numbered the other way is renumbered."""
+    names = {}
+    for port in ports:
+        if port.labels is None:
+            names[port.bits[0]] = port.name
+        for wire, label in zip(port.bits, sorted(port.labels or ())):
+            names[wire] = wire if split_index(wire) == (port.name, label) else f"{port.name}[{label}]"
+    return [names[wire] for wire in ports.bits]
 
 
 def _spelled(name: str) -> str:

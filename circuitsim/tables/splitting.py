@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from itertools import islice, pairwise, repeat
 from typing import NamedTuple
 
 from circuitsim.errors import CircuitError, Location
@@ -102,15 +102,15 @@ def _all_records(text: str, start: Location, splitter: Splitter) -> Iterator[Rec
 def _header_place(head: Sequence[list[str]]) -> int:
     """The first line that is as long as the rows and is not followed by a line of names."""
     count = Counter(map(len, reversed(head))).most_common(1)[0][0]
-    for place, (cells, following) in enumerate(zip(head, head[1:])):
+    for place, (cells, following) in enumerate(pairwise(head)):
         filled = [cell for cell in cells if cell]
         if len(filled) > 1 and all(map(is_value, filled)):
             # Names can be numbers, but only a title of one cell is safe to skip on the way to them.
             titled = all(sum(map(bool, title)) == 1 for title in head[:place])
             return place if titled and not looks_like_data(filled) else max(place - 1, 0)
-        if len(cells) >= count and len(filled) >= min(2, count) and not _is_names(following, count):
-            if len(cells) == count or not any(cells[count:]):
-                return place
+        fits = len(cells) >= count and not any(cells[count:]) and len(filled) >= min(2, count)
+        if fits and not _is_names(following, count):
+            return place
     return 0
 
 

@@ -1,0 +1,174 @@
+"""A signal as an OR of cubes.
+
+A signal that reads few inputs is tabulated, and covered by Minato and Morreale's irredundant sum of
+products. A wider one is multiplied out from its structure, which takes time in proportion to the
+cubes and not to the rows, but does not find the cancellations that a table shows.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from circuitsim.logic.bits import ones, set_bits
+from circuitsim.logic.cuts import cut_function
+from circuitsim.logic.program import AND, MAJ, TRUE, XOR, Program
+from circuitsim.logic.rewrite import extract
+
+Cube = tuple[int, int]
+"""The inputs that are 1 and those that are 0. Bit i stands for the program's input i."""
+
+_ALWAYS_TABULATED = 16
+_MOST_TABULATED = 24
+_MOST_TABULATED_BITS = 1 << 32
+_MOST_COMPARED = 200
+_STEPS_FOR_A_CUBE = 8
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+def sum_of_products(program: Program, signal: int, most: int) -> list[Cube] | None:
+    """Cubes that together are `signal`, or None if no cover of at most `most` is found."""
+    if signal <= TRUE:
+        return [(0, 0)] * signal
+    nodes = program.cone([signal])
+    read = {signal >> 1, *(operand >> 1 for node in nodes for operand in program.operands[node])}
+    places = [place for place, source in enumerate(program.inputs) if source >> 1 in read]
+    if len(places) > _ALWAYS_TABULATED:
+        try:
+            return _Expansion(program, _STEPS_FOR_A_CUBE * most + 4 * len(nodes)).cover(signal)
+        except _TooLargeError:
+            pass
+    try:
+        return _tabulated(program, signal, places, most)
+    except _TooLargeError:
+        return None
+
+
+def _tabulated(program: Program, signal: int, places: Sequence[int], most: int) -> list[Cube]:
+    if len(places) > _MOST_TABULATED:
+        raise _TooLargeError
+    small, (signal,) = extract(program, [signal], [program.inputs[place] for place in places])
+    if len(small) << len(places) > _MOST_TABULATED_BITS:
+        raise _TooLargeError
+    leaves = [source >> 1 for source in small.inputs]
+    table = cut_function(small, signal >> 1, leaves) if signal > TRUE else 0
+    table ^= ones(1 << len(places)) * (signal & 1)
+    cubes: list[Cube] = []
+
+    def cover(needed: int, allowed: int, count: int, high: int, low: int) -> int:
+        """Add cubes over the first `count` inputs that hold `needed`, within `allowed`. Gives their rows."""
+        if not needed:
+            return 0
+        if allowed.bit_count() == 1 << count:
+            cubes.append((high, low))
+            if len(cubes) > most:
+                raise _TooLargeError
+            return allowed
+        count -= 1
+        half, bit = 1 << count, 1 << places[count]
+        needed_0, needed_1 = needed & ones(half), needed >> half
+        allowed_0, allowed_1 = allowed & ones(half), allowed >> half
+        done_0 = cover(needed_0 & ~allowed_1, allowed_0, count, high, low | bit)
+        done_1 = cover(needed_1 & ~allowed_0, allowed_1, count, high | bit, low)
+        both = cover(needed_0 & ~done_0 | needed_1 & ~done_1, allowed_0 & allowed_1, count, high, low)
+        return done_0 | both | (done_1 | both) << half
+
+    cover(table, table, len(places), 0, 0)
+    return cubes
+
+
+class _Expansion:
+    """Multiplying out, which gives up after `steps`."""
+
+    def __init__(self, program: Program, steps: int) -> None:
+        self._program, self._steps = program, steps
+
+    def cover(self, root: int) -> list[Cube]:
+        covers: dict[int, list[Cube]] = {}
+        for place, source in enumerate(self._program.inputs):
+            covers[source], covers[source ^ 1] = [(1 << place, 0)], [(0, 1 << place)]
+        terms: dict[int, list[Sequence[int]]] = {}
+        pending = [root]
+        while pending:
+            signal = pending.pop()
+            if signal not in covers and signal not in terms:
+                terms[signal] = self._terms(signal)
+                pending += (factor for term in terms[signal] for factor in term)
+        for signal in sorted(terms):
+            covers[signal] = _absorbed(
+                cube for term in terms[signal] for cube in self._product([covers[factor] for factor in term])
+            )
+        return covers[root]
+
+    def _spend(self, steps: int) -> None:
+        self._steps -= steps
+        if self._steps < 0:
+            raise _TooLargeError
+
+    def _terms(self, signal: int) -> list[Sequence[int]]:
+        """`signal` as an OR of ANDs of earlier signals."""
+        node, negated = signal >> 1, signal & 1
+        kind, operands = self._program.kinds[node], self._program.operands[node]
+        if kind == AND:
+            factors = self._factors(2 * node)
+            return [(factor ^ 1,) for factor in factors] if negated else [factors]
+        if kind == XOR:
+            a, b = operands[0], operands[1] ^ negated
+            return [(a, b ^ 1), (a ^ 1, b)]
+        weights, least = ((1, 1, 1), 2) if kind == MAJ else self._program.forms[node]
+        literals = [operand ^ negated for operand in operands]
+        heaviest_first = sorted(zip(weights, literals), reverse=True)
+        return list(self._least_sets(heaviest_first, sum(weights) - least + 1 if negated else least))
+
+    def _factors(self, signal: int) -> list[int]:
+        """The signals at the leaves of a tree of ANDs."""
+        factors, seen, pending = [], set(), [signal]
+        while pending:
+            signal = pending.pop()
+            if signal not in seen:
+                seen.add(signal)
+                if not signal & 1 and self._program.kinds[signal >> 1] == AND:
+                    pending += reversed(self._program.operands[signal >> 1])
+                else:
+                    factors.append(signal)
+        self._spend(len(seen) // 4)
+        return factors
+
+    def _least_sets(self, terms: Sequence[tuple[int, int]], least: int) -> Iterator[Sequence[int]]:
+        """The sets of literals whose weights reach `least`, with none to spare."""
+        pending: list[tuple[int, int, int]] = [(0, least, sum(weight for weight, _ in terms))]
+        choices = [0]
+        while pending:
+            (place, needed, available), chosen = pending.pop(), choices.pop()
+            self._spend(1)
+            if needed <= 0:
+                self._spend(chosen.bit_count())
+                yield [terms[index][1] for index in set_bits(chosen)]
+            elif needed <= available:
+                weight = terms[place][0]
+                pending += (
+                    (place + 1, needed, available - weight),
+                    (place + 1, needed - weight, available - weight),
+                )
+                choices += chosen, chosen | 1 << place
+
+    def _product(self, covers: Sequence[list[Cube]]) -> list[Cube]:
+        cubes = [(0, 0)]
+        for cover in sorted(covers, key=len):
+            self._spend(len(cubes) * len(cover))
+            cubes = [(a | c, b | d) for a, b in cubes for c, d in cover if not (a & d or b & c)]
+            if len(cover) > 1 and len(cubes) > len(cover):
+                cubes = _absorbed(cubes)
+        return cubes
+
+
+def _absorbed(cubes: Iterable[Cube]) -> list[Cube]:
+    """Without repeats and, among a few, without those that lie inside another."""
+    distinct = list(dict.fromkeys(cubes))
+    if not 1 < len(distinct) <= _MOST_COMPARED:
+        return distinct
+    kept: list[Cube] = []
+    for high, low in sorted(distinct, key=lambda cube: (cube[0] | cube[1]).bit_count()):
+        if not any(high & a == a and low & b == b for a, b in kept):
+            kept.append((high, low))
+    return kept

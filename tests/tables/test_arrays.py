@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from table_helpers import listed, sides
+
+from circuitsim.errors import CircuitError
+from circuitsim.tables import array_table, table_ports
+
+PORTS = sides("x[2] b -> y[2]")
+
+
+@pytest.mark.parametrize(
+    ("X", "Y"),
+    [
+        ([[0, 1, 1], [1, 0, 0]], [[1, 1], [0, 1]]),
+        (np.array([[-1.0, 1, 1], [1, -1, -1]]), np.array([[True, True], [False, True]])),
+        (np.array([[2, 1], [1, -1]], np.int8), np.array([3, 2], np.uint8)),
+        (np.array([[-2, True], [1, False]], object), [3.0, 2.0]),
+    ],
+)
+def test_a_column_for_each_bit_or_for_each_port(X, Y):
+    assert listed(array_table(X, Y).samples(PORTS), PORTS) == [(2, 1, 3), (1, 0, 2)]
+
+
+def test_values_past_64_bits():
+    ports = sides("x[65] -> y")
+    assert listed(array_table([2**64 + 1], [1]).samples(ports), ports) == [(2**64 + 1, 1)]
+
+
+def test_many_rows():
+    X = np.random.default_rng(0).integers(0, 2, (9001, 3))
+    wanted = [(a + 2 * b, c, a) for a, b, c in X.tolist()]
+    assert listed(array_table(X, X[:, 0]).samples(PORTS), PORTS) == wanted
+
+
+def test_implied_ports():
+    assert tuple(map(str, table_ports(array_table([[0, 1]], [1])))) == ("x0, x1", "y0")
+
+
+@pytest.mark.parametrize(
+    ("X", "Y", "cause"),
+    [
+        ([[0, 1, 1]], [1, 2], "X has 1 rows and Y has 2"),
+        ([[0, 1, 1, 0]], [1], "4 columns, for 3 bits"),
+        ([[0, 0.5, 1]], [1], r"X\[0, 1\] is 0.5"),
+        ([[0, 1, 1]], [4], r"Y\[0, 0\] is not a whole number of 2 bits"),
+        ([[0, 1, 1]], [float("nan")], "not a whole number"),
+        ([[0, 1, 1]], ["cat"], "array of numbers"),
+        ([[0, 1, 1], [0]], [1, 1], "differ in length"),
+        ([], [], "no rows"),
+    ],
+)
+def test_refusals(X, Y, cause):
+    with pytest.raises(CircuitError, match=cause):
+        array_table(X, Y).samples(PORTS)
