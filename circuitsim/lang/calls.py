@@ -40,7 +40,8 @@ def bind_ports(
         for place, (port, signal) in enumerate(zip(ports, signals)):
             if len(signal) != port.width:
                 at = call.arguments[place].at if len(call.arguments) == len(ports) else call.at
-                message = f"input '{port.name}' of {name} has {counted(port.width, 'bit')}, but is given {counted(len(signal), 'bit')}"
+                has, given = counted(port.width, "bit"), counted(len(signal), "bit")
+                message = f"input '{port.name}' of {name} has {has}, but is given {given}"
                 raise CircuitError(message, at.where)
         return 1, [(wire,) for signal in signals for wire in signal]
     if len(arguments) == len(ports.bits) == sum(map(len, arguments)):

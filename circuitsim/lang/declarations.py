@@ -17,32 +17,37 @@ class Side(NamedTuple):
     ports: Ports
     declared_at: dict[str, Token]
     """For each wire."""
+    buses: list[Port]
+    """The ports declared with [ ]. Assignments know the others by their wires alone."""
 
 
 def declare(side: str, declarations: Iterable[tuple[Declaration, Scope]], evaluator: Evaluator) -> Side:
     declared_at: dict[str, Token] = {}
     named_at: dict[str, Token] = {}
     port_of: dict[str, Port] = {}
+    buses = []
     for declaration, scope in declarations:
         at, port = declaration.at, _port(declaration, scope, evaluator)
-        is_plain = declaration.high is None and declaration.wires is None
-        if port.name in named_at and (is_plain or port.bits != (port.name,) or port.name in port_of):
+        # A listed wire may have been declared alone before, to fix its position.
+        is_listed = declaration.wires is not None
+        if port.name in named_at and not (is_listed and port.name in port.bits and port.name not in port_of):
             raise _declared_twice(side, port.name, at, named_at[port.name])
         named_at[port.name] = at
+        limits.GATES.check(len(declared_at) + port.width, at.where)
         for wire in port.bits:
-            # A listed wire may have been declared alone before, to fix its position.
-            if wire in port_of or (wire in declared_at and declaration.wires is None):
+            if wire in port_of or (wire in declared_at and not is_listed):
                 raise _declared_twice(side, wire, at, declared_at[wire])
             declared_at.setdefault(wire, at)
-            if not is_plain:
+            if is_listed or port.labels:
                 port_of[wire] = port
-        limits.GATES.check(len(declared_at), at.where)
+        if declaration.high is not None:
+            buses.append(port)
     for port in Ports.from_bits(wire for wire in declared_at if wire not in port_of):
         # Quoted wires such as `a[0]`, `a[1]` form a bus, unless its name is taken.
         members = map(wire_port, port.bits) if port.labels and port.name in named_at else [port]
         port_of.update((wire, member) for member in members for wire in member.bits)
     ports = {port_of[wire].name: port_of[wire] for wire in declared_at}
-    return Side(Ports(ports.values(), declared_at), declared_at)
+    return Side(Ports(ports.values(), declared_at), declared_at, buses)
 
 
 def _port(declaration: Declaration, scope: Scope, evaluator: Evaluator) -> Port:
@@ -56,9 +61,11 @@ def _port(declaration: Declaration, scope: Scope, evaluator: Evaluator) -> Port:
         return Port(name, wires, labels if len(set(labels)) == len(wires) else tuple(range(len(wires))))
     if declaration.high is None:
         return wire_port(name)
-    high, at = evaluator.integer(declaration.high, scope), declaration.high.at
+    at = declaration.high.at
     if declaration.low is not None:
-        return bus_port(name, slice_labels(high, evaluator.integer(declaration.low, scope), at))
+        ends = evaluator.index(declaration.high, scope), evaluator.index(declaration.low, scope)
+        return bus_port(name, slice_labels(*ends, at))
+    high = evaluator.integer(declaration.high, scope)
     if high < 1:
         hint = f"in a declaration, [ ] holds the width: {name}[4] has bits 0 to 3"
         raise CircuitError(f"bus '{name}' cannot have {describe(high)} bits", at.where, hint)

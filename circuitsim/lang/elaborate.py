@@ -12,6 +12,7 @@ from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Source, did_you_mean
 from circuitsim.files import text_source
 from circuitsim.lang import syntax
+from circuitsim.lang.body import Body
 from circuitsim.lang.declarations import declare
 from circuitsim.lang.evaluator import Scope
 from circuitsim.lang.expectations import FormulaReader, names_checked, table_or_reference
@@ -65,7 +66,7 @@ class _TopLevel:
         self.assignments: list[tuple[syntax.Assignment, Scope]] = []
         self.expects: list[tuple[syntax.Expect, Scope]] = []
         self._module = module
-        self._source = module.file.source
+        self._source = module.source
         declared: dict[str, list[tuple[syntax.Declaration, Scope]]] = {}
         for statement, scope in unroll(module.statements, {}, module.evaluator):
             if isinstance(statement, syntax.Assignment):
@@ -83,26 +84,37 @@ class _TopLevel:
 
     def circuit(self, *, keep_expectations: bool) -> Circuit:
         self._refuse_if_no_circuit()
-        wiring = Wiring(self._module, self._inputs, self._outputs)
-        wiring.connect(self.assignments)
-        if self._outputs:
-            wiring.wires.check_driven(self._outputs)
-        pending = self._open_expectations() if keep_expectations or not self._outputs else []
-        inputs = (
-            self._inputs.ports if self._inputs else Ports.from_bits(wiring.wires.inferred_inputs, "inferred")
+        body, made_up, expectations = self._elaborate(keep_expectations)
+        builder = CircuitBuilder(self._source.name, [*self._module.quoted_names, *made_up])
+        body.unfold(builder)
+        body.parts.clear()
+        circuit = builder.build(
+            body.inputs, body.outputs, expectations=expectations, constants=self._module.constants
         )
-        outputs = self._outputs.ports if self._outputs else self._inferred_outputs(wiring.wires, pending)
-        expectations = (
-            self._expectations(pending, inputs, outputs, wiring.wires.known) if keep_expectations else ()
-        )
-        builder = CircuitBuilder(self._source.name, [*self._module.file.quoted_names, *wiring.made_up])
-        wiring.body.unfold(builder)
-        circuit = builder.build(inputs, outputs, expectations=expectations, constants=self._module.constants)
-        if not self._outputs and not outputs:
+        if not self._outputs and not circuit.outputs:
             raise CircuitError(
                 "this circuit has no outputs", self._source.at(), "name them in an 'output' line"
             )
         return circuit
+
+    def _elaborate(self, keep_expectations: bool) -> tuple[Body, list[str], tuple[Expectation, ...]]:
+        wiring = Wiring(self._module, self._inputs, self._outputs)
+        wiring.connect(self.assignments)
+        # The syntax tree is as large as the graph that is about to be built.
+        self.assignments.clear()
+        self._module.statements.clear()
+        wires, body = wiring.wires, wiring.body
+        pending = self._open_expectations() if keep_expectations or not self._outputs else []
+        if not self._inputs:
+            body.inputs = Ports.from_bits(wires.inferred_inputs, "inferred")
+        if self._outputs:
+            wires.check_driven(self._outputs)
+        else:
+            body.outputs = self._inferred_outputs(wires, pending)
+        expectations = self._expectations(
+            pending if keep_expectations else [], body.inputs, body.outputs, wires.known
+        )
+        return body, wiring.made_up, expectations
 
     def specification(self) -> Specification:
         if not (self._inputs and self._outputs):
@@ -116,7 +128,7 @@ class _TopLevel:
         if self.assignments:
             return
         if not self._outputs:
-            hint = "a file that only defines circuits is for 'import'; to run one, add a line such as y = name(a, b)"
+            hint = "a file of definitions is for 'import'; to run one, add a line such as y = name(a, b)"
             raise CircuitError("this file drives no wire", self._source.at(), hint)
         if self.expects and set(self._outputs.ports.bits).isdisjoint(
             self._inputs.ports.bits if self._inputs else ()

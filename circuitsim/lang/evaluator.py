@@ -55,6 +55,17 @@ class Evaluator:
     def integer(self, node: Node, scope: Scope) -> int:
         return as_integer(self.value(node, scope), node.at)
 
+    def index(self, node: Node, scope: Scope) -> int:
+        """The number of a bit."""
+        index = self.value(node, scope)
+        if isinstance(index, Term):
+            hint = "for the bit of x that an input chooses, write x >> sel & 1"
+            raise CircuitError("an index cannot depend on an input", node.at.where, hint)
+        index = as_integer(index, node.at)
+        if abs(index) >= 10**9:
+            raise CircuitError("an index has at most 9 digits", node.at.where)
+        return index
+
     def holds(self, node: Node, scope: Scope) -> bool:
         return bool(as_number(self.value(node, scope), node.at))
 
@@ -130,6 +141,8 @@ class Evaluator:
     def _binary(self, symbol: str, left: Value, right: Value, at: Token) -> Value:
         if symbol == "+" and isinstance(left, tuple | range):
             return (*self.paid_for(left, at), *self.paid_for(right, at))
+        if symbol == "*" and isinstance(right, tuple):
+            left, right = right, left
         if symbol == "*" and isinstance(left, tuple):
             copies = max(as_integer(right, at), 0)
             self.budget.spend(max(len(left), 1) * copies, at)
@@ -157,7 +170,8 @@ class Evaluator:
 
     def _comprehension(self, node: syntax.Comprehension, scope: Scope) -> Value:
         inner, items = dict(scope), []
-        for inner[node.at.value] in self.items(node.values, scope):
+        for value in self.items(node.values, scope):
+            inner[node.at.value] = value
             if node.condition is None or self.holds(node.condition, inner):
                 items.append(self.value(node.item, inner))
         return tuple(items)
@@ -214,11 +228,14 @@ def _range(arguments: Sequence[Value], at: Token) -> range:
     return range(*[as_integer(argument, at) for argument in arguments])
 
 
+def reversed_slice(first: int, second: int, at: Token) -> CircuitError:
+    hint = f"write [{second}:{first}]; both ends are included"
+    return CircuitError("a slice is written high:low", at.where, hint)
+
+
 def slice_labels(high: int, low: int, at: Token) -> range:
     """The indexes of `[high:low]`, least significant first."""
     if high < low:
-        limits.BUS_WIDTH.check(low - high, at.where)
-        hint = f"write [{describe(low)}:{describe(high)}]; both ends are included"
-        raise CircuitError("a slice is written high:low", at.where, hint)
+        raise reversed_slice(high, low, at)
     limits.BUS_WIDTH.check(high - low + 1, at.where)
     return range(low, high + 1)

@@ -8,7 +8,7 @@ from circuitsim.circuit.expectations import Bits, Expectation, Formula, Referenc
 from circuitsim.circuit.ports import Port, Ports
 from circuitsim.errors import CircuitError, did_you_mean
 from circuitsim.lang import syntax
-from circuitsim.lang.evaluator import Budget, Evaluator, Scope
+from circuitsim.lang.evaluator import Budget, Evaluator, Scope, reversed_slice
 from circuitsim.lang.module import Module
 from circuitsim.lang.operators import Term, Value, as_expression
 from circuitsim.lang.syntax import Name, Node, Selection
@@ -64,20 +64,20 @@ class FormulaReader(Evaluator):
     def _select(self, side: str, node: Selection, scope: Scope) -> tuple[str, tuple[str, ...]]:
         """The selection as text, and its wires."""
         ports, base = self._ports[side], self._path(node.base, scope)
-        high = self._index(node.high, scope)
-        if node.low is None and (found := ports.find(f"{base}[{high}]")):
+        high = self.index(node.high, scope)
+        if node.low is None and (found := ports.find(f"{base}[{high}]", any_case=False)):
             return f"{base}[{high}]", found.bits
         port = self._port(
             side, syntax.Token("NAME", base, node.at.source, node.at.line, node.at.column), scope
         )
         labels = port.labels or (0,)
-        low = high if node.low is None else self._index(node.low, scope)
+        low = high if node.low is None else self.index(node.low, scope)
         for index in (high, low):
             if index not in labels:
                 raise no_such_bit(port.name, index, labels, node.at)
         top, bottom = labels.index(high), labels.index(low)
         if top < bottom:
-            raise CircuitError("a slice is written high:low", node.high.at.where, f"write [{low}:{high}]")
+            raise reversed_slice(high, low, node.high.at)
         return f"{port.name}[{high}{'' if node.low is None else f':{low}'}]", port.bits[bottom : top + 1]
 
     def _path(self, node: Node, scope: Scope) -> str:
@@ -85,18 +85,7 @@ class FormulaReader(Evaluator):
             return str(node.at.value)
         if node.low is not None:
             raise CircuitError("a slice cannot be indexed again", node.high.at.where)
-        return f"{self._path(node.base, scope)}[{self._index(node.high, scope)}]"
-
-    def _index(self, node: Node, scope: Scope) -> int:
-        index = self.value(node, scope)
-        if not isinstance(index, int) or index.bit_length() > 64:
-            hint = (
-                "for the bit of x that an input chooses, write x >> sel & 1"
-                if isinstance(index, Term)
-                else None
-            )
-            raise CircuitError("an index is a small, constant whole number", node.at.where, hint)
-        return index
+        return f"{self._path(node.base, scope)}[{self.index(node.high, scope)}]"
 
     def _port(self, side: str, at: syntax.Token, scope: Scope) -> Port:
         name, ports, others = (
@@ -104,10 +93,9 @@ class FormulaReader(Evaluator):
             self._ports[side],
             self._ports["output" if side == "input" else "input"],
         )
-        is_another = name in self._inner or others.find(name, any_case=False) is not None
-        if port := ports.find(name, any_case=not is_another):
+        if port := ports.find(name, any_case=False):
             return port
-        if is_another:
+        if name in self._inner or others.find(name, any_case=False):
             hint = "a formula gives outputs from inputs alone"
             raise CircuitError(f"'{name}' is not an {side}", at.where, hint)
         known = [*(port.name for port in ports), *((*scope, *self.constants) if side == "input" else ())]
@@ -152,4 +140,7 @@ def names_checked(expectation: Expectation | syntax.ExpectFormula) -> list[str]:
         return [port.name for port in expectation.circuit.output_ports]
     if isinstance(expectation, Specification):
         return [port.name for port in expectation.output_ports]
-    return list(getattr(expectation, "names", ()))
+    from circuitsim.tables import table_ports
+
+    assert not isinstance(expectation, Formula)
+    return [port.name for side in table_ports(expectation) if side.naming != "none" for port in side]

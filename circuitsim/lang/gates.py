@@ -47,8 +47,8 @@ class Gate(NamedTuple):
             if self.base in COMPOSITE:
                 raise not_one_perceptron(self.base, at)
             if field in given:
-                hint = "bias is -theta, so give one of them" if field == "theta" else None
-                raise CircuitError(f"{field} is given twice", at.where, hint)
+                advice = "bias is -theta, so give one of them" if field == "theta" else None
+                raise CircuitError(f"{field} is given twice", at.where, advice)
             given[field] = _option_value(option, scope, evaluator)
         gate = self._replace(**given)
         if (gate.bipolar or gate.inclusive) and None in (gate.w, gate.theta):

@@ -66,7 +66,7 @@ class Job:
         if key in keys:
             cycle = " -> ".join([*(entry[2] for entry in self._open[keys.index(key) :]), path])
             raise CircuitError(f"these files import each other in a cycle: {cycle}", at.where)
-        limits.NESTING.check(len(keys) + 1, at.where)
+        limits.IMPORT_DEPTH.check(len(keys) + 1, at.where)
 
 
 def _traced(error: CircuitError, path: str, at: Token) -> CircuitError:

@@ -36,7 +36,8 @@ class Module:
     def __init__(
         self, source: Source, defines: Mapping[str, object], loader: Loader | None, job: Job
     ) -> None:
-        self.file = parse_file(source)
+        self.source = source
+        statements, self.quoted_names = parse_file(source)
         self.loader = loader
         self.job = job
         self.constants: dict[str, Value] = {}
@@ -47,12 +48,12 @@ class Module:
         self._imported: dict[_Key, list[_Definition]] = {}
         self._meanings: dict[str, Gate | Body | Subcircuit] = {}
         self._plain_rules: dict[tuple[str, int], Rule | None] = {}
-        self._sort_statements(defines)
+        self._sort(statements, defines)
 
-    def _sort_statements(self, defines: Mapping[str, object]) -> None:
+    def _sort(self, statements: Iterable[syntax.Statement], defines: Mapping[str, object]) -> None:
         constant_at: dict[str, Token] = {}
         gates = []
-        for statement in self.file.statements:
+        for statement in statements:
             if isinstance(statement, syntax.Assignment):
                 self.statements.append(statement)
             elif isinstance(statement, syntax.Const):
@@ -80,7 +81,7 @@ class Module:
         source = Source(f"-D {name}", value.strip() if isinstance(value, str) else "")
         if isinstance(value, str):
             return self.evaluator.value(parse_expression(source), {})
-        if isinstance(value, Iterable) and getattr(value, "ndim", 1):
+        if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
             return tuple([self._given(name, item) for item in value])
         return exact(value, source.at())
 
@@ -192,7 +193,7 @@ class Subcircuit:
         if body is None:
             hint = "a recursion needs a parameter that changes, and an 'if' that stops it"
             if call.value.upper() in BUILT_IN:
-                hint = f"this circuit hides the built-in of its own spelling; {call.value.swapcase()} is still the built-in"
+                hint = f"it hides the built-in of that spelling; {call.value.swapcase()} is still built in"
             raise CircuitError(f"endless recursion: {call.value} contains itself", call.where, hint)
         return body
 

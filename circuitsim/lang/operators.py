@@ -48,6 +48,12 @@ _FOLD: dict[str, Callable[[Any, Any], Any]] = {
     "min": min,
     "max": max,
 }
+_FOLD_ONE: dict[str, Callable[[Any], Any]] = {
+    "+": operator.pos,
+    "-": operator.neg,
+    "not": operator.not_,
+    "abs": abs,
+}
 _BITWISE = ("&", "|", "^")
 _SHIFTS = ("<<", ">>")
 _CONSTANT_BITS = limits.NUMBER_DIGITS.most * 3322 // 1000
@@ -63,7 +69,7 @@ def describe(value: Value) -> str:
 
 
 def as_number(value: Value, at: Token) -> Number:
-    if isinstance(value, int | Fraction):
+    if isinstance(value, (int, Fraction)):
         return value
     raise CircuitError(f"expected a constant number, found {describe(value)}", at.where)
 
@@ -98,6 +104,9 @@ def term(symbol: str, operands: Sequence[Value], at: Token, width: int | None = 
 
 
 def binary(symbol: str, left: Value, right: Value, at: Token, *, in_formula: bool) -> Value:
+    if type(left) is int and type(right) is int and symbol in ("+", "-") and abs(left) + abs(right) < 1 << 62:
+        # Index arithmetic, which loops do most.
+        return left + right if symbol == "+" else left - right
     if isinstance(left, Term) or isinstance(right, Term):
         if symbol == "/":
             raise CircuitError(
@@ -142,16 +151,7 @@ def unary(symbol: str, operand: Value, at: Token) -> Value:
         )
     if symbol == "popcount":
         return as_integer(operand, at).bit_count()
-    number = as_number(operand, at)
-    return (
-        int(not number)
-        if symbol == "not"
-        else abs(number)
-        if symbol == "abs"
-        else -number
-        if symbol == "-"
-        else number
-    )
+    return exact(_FOLD_ONE[symbol](as_number(operand, at)))
 
 
 def joined(parts: Sequence[tuple[Value, Token]]) -> Term:

@@ -10,14 +10,14 @@ import lark
 from circuitsim.errors import CircuitError, Source
 from circuitsim.lang import syntax
 from circuitsim.lang.syntax_errors import refuse_xml, unexpected
-from circuitsim.lang.tokens import Scanner, Terminals
+from circuitsim.lang.tokens import END_OF_TEXT, Scanner, Terminals
 
 START_RULES = ["file", "formula", "expression"]
 
 
 def parse_file(source: Source) -> syntax.File:
     refuse_xml(source)
-    return syntax.File(source, *_parse(source, "file"))
+    return syntax.File(*_parse(source, "file"))
 
 
 def parse_formula_line(source: Source) -> syntax.ExpectFormula:
@@ -34,11 +34,11 @@ def _parse(source: Source, start: str) -> tuple[Any, set[str]]:
     grammar, terminals = _grammar()
     parser = grammar.parse_interactive(start=start)
     scanner = Scanner(terminals, source, parser.choices)
-    feed: Any = parser.feed_token
+    feed: Any = parser.parser_state.feed_token
     previous = None
     for token in scanner:
         try:
-            tree = feed(token)
+            tree = feed(token, token.type is END_OF_TEXT)
         except lark.UnexpectedToken:
             raise unexpected(token, previous, parser, scanner.open_brackets, terminals) from None
         previous = token
@@ -166,7 +166,7 @@ class _TreeBuilder(lark.Transformer[Any, Any]):
     def call(self, children: list[Any], generics: tuple[syntax.Node, ...] = ()) -> syntax.Call:
         name, arguments = children[0], children[1] or []
         if syntax.Option not in map(type, arguments):
-            return syntax.Call(name, arguments, generics)
+            return syntax.Call(name, arguments, generics, ())
         options = tuple(item for item in arguments if isinstance(item, syntax.Option))
         signals = [item for item in arguments if not isinstance(item, syntax.Option)]
         return syntax.Call(name, signals, generics, options)

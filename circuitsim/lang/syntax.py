@@ -196,7 +196,6 @@ Statement = Assignment | PortLine | Const | GateDefinition | CircuitDefinition |
 
 
 class File(NamedTuple):
-    source: Source
     statements: list[Statement]
     quoted_names: set[str]
     """Only these can clash with the names that elaboration makes up."""

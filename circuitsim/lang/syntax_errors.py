@@ -74,12 +74,10 @@ def _known_mistake(
     kinds = [item.type for item in statement]
     if token.source.line(token.line)[token.column - 1 :].startswith(("//", "/*", "--")):
         return CircuitError("a comment starts with #", token.where)
-    if previous and previous.value in RESERVED and token.type in ("EQUAL", "COMMA") and len(statement) == 1:
-        flag = previous.type in ("BIPOLAR", "INCLUSIVE")
-        return None if flag or isinstance(previous, Name) else _reserved(previous)
-    if token.type == token.value.upper() if isinstance(token.value, str) else False:
-        if token.value in RESERVED and "NAME" in wanted and token.value != "else":
-            return _reserved(token)
+    if previous and _is_reserved(previous) and token.type in ("EQUAL", "COMMA") and statement == [previous]:
+        return _reserved(previous)
+    if _is_reserved(token) and "NAME" in wanted and token.value != "else":
+        return _reserved(token)
     if token.type == "DISCARD" and "NAME" in wanted:
         return CircuitError("'_' discards a result, so it stands only on the left of =", token.where)
     if token.type == "LBRACE" and kinds == ["EXPECT", "NAME"] and statement[1].value == "table":
@@ -97,6 +95,10 @@ def _known_mistake(
             if isinstance(word, Name) and token.type == "NAME" and word.value.upper() in SINGLE + COMPOSITE:
                 return operator_on_wires(word) if word.line == token.line and "RPAR" not in wanted else None
     return None
+
+
+def _is_reserved(token: Token) -> bool:
+    return token.value in RESERVED and token.type == token.value.upper()
 
 
 def _reserved(word: Token) -> CircuitError:

@@ -130,8 +130,8 @@ def stray_character(token: Token) -> CircuitError:
     if char in "`\"'":
         return CircuitError(f"this {char} is not closed on its line", token.where)
     if char.isascii() and char.isprintable():
-        hint = "a name with such a character goes in `backquotes`"
-        return CircuitError(f"unexpected character '{char}'", token.where, hint)
+        advice = "a name with such a character goes in `backquotes`"
+        return CircuitError(f"unexpected character '{char}'", token.where, advice)
     hint = f"type {_LOOKALIKES[char]} instead" if char in _LOOKALIKES else None
     described = f"U+{ord(char):04X} {unicodedata.name(char, '').lower()}".rstrip()
     return CircuitError(f"unexpected character '{char}' ({described})", token.where, hint)

@@ -22,7 +22,7 @@ Step = tuple[Statement, Scope]
 
 def unroll(statements: Sequence[Statement], scope: Scope, evaluator: Evaluator) -> list[Step]:
     """Each statement that is reached, with the scope that it is reached in."""
-    if any(isinstance(statement, For | If) for statement in statements):
+    if not {For, If}.isdisjoint(map(type, statements)):
         _Rehearsal(Evaluator(evaluator.constants, Budget(evaluator.budget.spent))).block(statements, scope)
     unroller = _Unroller(evaluator)
     unroller.block(statements, scope)

@@ -5,7 +5,7 @@ so a wire may be used above the line that drives it. What stays unknown until th
 path's width: a read of such a path guesses one wire, and leaves a note in `guesses`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from circuitsim.circuit.model import undriven
@@ -13,7 +13,6 @@ from circuitsim.circuit.ports import Port
 from circuitsim.errors import CircuitError, did_you_mean
 from circuitsim.lang.declarations import Side
 from circuitsim.lang.evaluator import Evaluator, Scope, slice_labels
-from circuitsim.lang.operators import describe
 from circuitsim.lang.syntax import Join, Name, Node, Selection, Token
 
 Signal = tuple[str, ...]
@@ -49,20 +48,14 @@ class Wires:
         self._ports: dict[str, Port] = {}
         self._inputs = inputs
         self._evaluator = evaluator
-        for side in (inputs, outputs):
-            if side is not None:
-                self._declare(side)
-
-    def _declare(self, side: Side) -> None:
-        self.known.update((wire, (wire,)) for wire in side.ports.bits)
-        for port in side.ports:
-            if self._ports.setdefault(port.name, port).bits != port.bits:
-                message = f"'{port.name}' is both an input and an output, with different bits"
-                raise CircuitError(message, side.declared_at[port.bits[0]].where)
-            if port.name not in side.declared_at:
-                self.known[port.name] = port.bits
-            for label, wire in zip(port.labels or (), port.bits):
-                self.known.setdefault(f"{port.name}[{label}]", (wire,))
+        sides = [side for side in (inputs, outputs) if side is not None]
+        self.known.update((wire, (wire,)) for side in sides for wire in side.ports.bits)
+        for side in sides:
+            for bus in side.buses:
+                if self.known.setdefault(bus.name, bus.bits) != bus.bits:
+                    message = f"'{bus.name}' is both an input and an output, with different bits"
+                    raise CircuitError(message, side.declared_at[bus.bits[0]].where)
+                self._ports[bus.name] = bus
 
     def has(self, name: str) -> bool:
         return name in self.known or name in self.drivers or name in self._members
@@ -98,7 +91,7 @@ class Wires:
     def _member(self, base: str, index: int, node: Selection) -> str:
         path = f"{base}[{index}]"
         if base in self._ports or (base in self.known and base not in self.drivers):
-            return path if path in self.known else self._bit_of(base, self.known[base], index, node)[0]
+            return self.known[base][self._place(base, index, node.at)]
         if base in self.drivers:
             raise _two_drivers(path, node.at, self.drivers[base])
         if index < 0:
@@ -156,7 +149,11 @@ class Wires:
         base = self._path(node.base, scope)
         if node.low is None:
             return self._element(base, self._single_index(node, scope), node)
-        return tuple([self._wire(base, index, node) for index in self._indexes(node, scope)])
+        indexes = self._indexes(node, scope)
+        if base in self.known and base not in self._members:
+            low, high = (self._place(base, index, node.at) for index in (indexes[0], indexes[-1]))
+            return self.known[base][low : high + 1]
+        return tuple([self._wire(base, index, node) for index in indexes])
 
     def check_guesses(self) -> None:
         for path, bit, at in self.guesses:
@@ -164,7 +161,7 @@ class Wires:
             if bit is not None and not 0 <= bit < width:
                 raise no_such_bit(path, bit, range(width), at)
             if (bit is None) != (width == 1):
-                hint = f"if no bit depends on itself, give the width where it is driven: {path}[{width - 1}:0] = ..."
+                hint = f"if no bit depends on itself, drive it as a slice: {path}[{width - 1}:0] = ..."
                 raise CircuitError(f"'{path}' is part of a loop, so its width is unknown", at.where, hint)
 
     def _path(self, node: Node, scope: Scope) -> str:
@@ -200,7 +197,7 @@ class Wires:
         if base not in self.known:
             self.guesses.append(Guess(base, index, node.at))
             return (path,)
-        return self._bit_of(base, self.known[base], index, node)
+        return (self.known[base][self._place(base, index, node.at)],)
 
     def _wire(self, base: str, index: int, node: Node) -> str:
         wires = self._element(base, index, node)
@@ -209,11 +206,12 @@ class Wires:
             raise CircuitError(message, node.at.where, f"take one at a time, as in {base}[{index}]")
         return wires[0]
 
-    def _bit_of(self, base: str, wires: Signal, index: int, node: Node) -> Signal:
-        labels = self._ports[base].labels if base in self._ports else None
-        if labels is None and 0 <= index < len(wires):
-            return (wires[index],)
-        raise no_such_bit(base, index, labels or range(len(wires)), node.at)
+    def _place(self, base: str, index: int, at: Token) -> int:
+        """Where a bit lies among the wires of a path whose width is known."""
+        labels = (self._ports[base].labels if base in self._ports else None) or range(len(self.known[base]))
+        if not labels[0] <= index <= labels[-1]:
+            raise no_such_bit(base, index, labels, at)
+        return index - labels[0]
 
     def _undeclared(self, name: Name) -> Signal:
         if self._inputs is not None:
@@ -224,12 +222,12 @@ class Wires:
     def _single_index(self, node: Selection, scope: Scope) -> int:
         if node.low is not None:
             raise CircuitError("a slice cannot be indexed again", node.high.at.where)
-        return self._evaluator.integer(node.high, scope)
+        return self._evaluator.index(node.high, scope)
 
     def _indexes(self, node: Selection, scope: Scope) -> range:
-        high = self._evaluator.integer(node.high, scope)
+        high = self._evaluator.index(node.high, scope)
         return slice_labels(
-            high, high if node.low is None else self._evaluator.integer(node.low, scope), node.high.at
+            high, high if node.low is None else self._evaluator.index(node.low, scope), node.high.at
         )
 
 
@@ -237,9 +235,11 @@ def bus_wires(name: str, width: int) -> Signal:
     return (name,) if width == 1 else tuple([f"{name}[{index}]" for index in range(width)])
 
 
-def no_such_bit(name: str, index: int, labels: range | tuple[int, ...], at: Token) -> CircuitError:
-    has = "is a single wire" if tuple(labels) == (0,) else f"has bits {labels[0]} to {labels[-1]}"
-    return CircuitError(f"'{name}' has no bit {describe(index)}: it {has}", at.where)
+def no_such_bit(name: str, index: int, labels: Sequence[int], at: Token) -> CircuitError:
+    has = (
+        "is a single wire" if len(labels) == 1 and labels[0] == 0 else f"has bits {labels[0]} to {labels[-1]}"
+    )
+    return CircuitError(f"'{name}' has no bit {index}: it {has}", at.where)
 
 
 def _two_drivers(wire: str, second: Token, first: Token) -> CircuitError:

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from circuitsim.lang.module import Module
 
 
+_REFERENCES = (Name, syntax.Selection)
+
+
 class _Line(NamedTuple):
     targets: list[Target]
     value: Node
@@ -39,8 +42,9 @@ class Wiring:
         self.body = Body(*(side.ports if side else Ports(()) for side in (inputs, outputs)))
         self.made_up: list[str] = []
         self._module = module
-        self._namer = CircuitBuilder(reserved=module.file.quoted_names)
+        self._namer = CircuitBuilder(reserved=module.quoted_names)
         self._constants: dict[int, Signal] = {}
+        self._spread_buses: dict[Signal, list[Signal]] = {}
 
     def connect(self, assignments: Sequence[tuple[Assignment, Scope]]) -> None:
         lines, wires = self._claim(assignments), self.wires
@@ -66,14 +70,14 @@ class Wiring:
 
     def _survey(self, node: Node, scope: Scope) -> None:
         """Read each name under `node`, to learn whether all their widths are known yet."""
-        if isinstance(node, Call | syntax.Join):
+        if isinstance(node, (Call, syntax.Join)):
             known = self.wires.known
             for part in node.arguments if isinstance(node, Call) else node.parts:
                 if not (isinstance(part, Name) and part.value in known):
                     self._survey(part, scope)
         elif isinstance(node, syntax.Spread):
             self._survey(node.signal, scope)
-        elif isinstance(node, Name | syntax.Selection) and self._is_wire(node, scope):
+        elif isinstance(node, _REFERENCES) and self._is_wire(node, scope):
             self.wires.read(node, scope)
 
     def _catch_up(self, lines: Sequence[_Line], postponed: dict[int, list[Guess]]) -> None:
@@ -104,16 +108,16 @@ class Wiring:
         elif self._is_constant(value, scope):
             bit = self._bit(value, scope)
             # 0 is the one constant that means the same on a bus, whether repeated or read as a number.
-            width = len(targets[0].wires or "0") if bit == 0 else 1
+            width = len(targets[0].wires) if bit == 0 and targets[0].wires else 1
             for wire in self._results(targets, [width], stem, value.at)[0]:
-                self.body.add(Constant(wire, bit, line.targets[0].at.where))
+                self.body.add(Constant(wire, bit, targets[0].at.where))
         else:
             signal = self._signal(value, scope, stem)
             (wires,) = self._results(targets, [len(signal)], stem, value.at)
             self.body.add(Gates(wires, [signal], ALIAS, default_rule("BUF", 1), targets[0].at.where))
 
     def _signal(self, node: Node, scope: Scope, stem: str) -> Signal:
-        if isinstance(node, Name | syntax.Selection) and self._is_wire(node, scope):
+        if isinstance(node, _REFERENCES) and self._is_wire(node, scope):
             return self.wires.read(node, scope)
         if isinstance(node, syntax.Join):
             parts = [self._signal(part, scope, stem) for part in node.parts]
@@ -134,13 +138,13 @@ class Wiring:
         return self._constants[bit]
 
     def _is_wire(self, node: Name | syntax.Selection, scope: Scope) -> bool:
-        name = node.at.value
-        return self.wires.has(name) or not (
-            isinstance(name, tuple) or self._module.evaluator.is_constant(name, scope)
-        )
+        name = node.at
+        if not isinstance(name, Name):
+            return False
+        return self.wires.has(name.value) or not self._module.evaluator.is_constant(name.value, scope)
 
     def _is_constant(self, node: Node, scope: Scope) -> bool:
-        if isinstance(node, Name | syntax.Selection):
+        if isinstance(node, _REFERENCES):
             return not self._is_wire(node, scope)
         return not isinstance(node, Call | syntax.Join)
 
@@ -166,19 +170,22 @@ class Wiring:
                 signals.append(known[node.value])
             elif not isinstance(node, syntax.Spread):
                 signals.append(self._signal(node, scope, stem))
-            elif isinstance(node.signal, syntax.Join):
-                hint = "a join lists its high part first, and a spread its low bit; list the wires in the order you mean"
-                raise CircuitError("a join cannot be spread", node.at.where, hint)
             else:
-                inner = node.signal
-                results = (
-                    self._call(inner, scope, stem, None)
-                    if isinstance(inner, Call)
-                    else [self._signal(inner, scope, stem)]
-                )
-                signals += [(wire,) for result in results for wire in result]
+                signals += self._spread(node, scope, stem)
                 limits.GATES.check(len(signals), node.at.where)
         return signals
+
+    def _spread(self, node: syntax.Spread, scope: Scope, stem: str) -> list[Signal]:
+        if isinstance(node.signal, syntax.Join):
+            hint = "a join starts at its high part and a spread at its low bit; list the wires instead"
+            raise CircuitError("a join cannot be spread", node.at.where, hint)
+        if isinstance(node.signal, Call):
+            return [(wire,) for result in self._call(node.signal, scope, stem, None) for wire in result]
+        # A layer of perceptrons spreads one bus many times.
+        bus = self._signal(node.signal, scope, stem)
+        if bus not in self._spread_buses:
+            self._spread_buses[bus] = [(wire,) for wire in bus]
+        return self._spread_buses[bus]
 
     def _call(self, call: Call, scope: Scope, stem: str, targets: list[Target] | None) -> list[Signal]:
         """Add the call's gates. Its results drive `targets`, or else wires that are named after `stem`."""
@@ -189,9 +196,12 @@ class Wiring:
         if isinstance(callee, Gate):
             width = gate_width(callee, call, arguments)
             rule = self._module.rule(callee, call, len(arguments))
-            results = self._results(targets, [width], stem, at)
-            self.body.add(Gates(results[0], arguments, callee.kind, rule, at.where))
-            return results
+            if targets and len(targets) == 1:
+                wires = self._target_wires(targets[0], width, stem)
+            else:
+                (wires,) = self._results(targets, [width], stem, at)
+            self.body.add(Gates(wires, arguments, callee.kind, rule, at.where))
+            return [wires]
         copies, inputs = bind_ports(callee, call, arguments, self._constants.get(0))
         results = self._results(targets, [copies * port.width for port in callee.outputs], stem, at)
         outputs = results if copies > 1 else [(wire,) for result in results for wire in result]

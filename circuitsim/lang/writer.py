@@ -18,11 +18,15 @@ _INDEXED = re.compile(r"(\w+)\[(?:0|[1-9][0-9]{0,8})\]")
 
 def write_circ(circuit: Circuit, *, header: str = "", footer: str = "") -> str:
     """`header` becomes a comment at the top. `footer` is .circ text, such as `expect` lines, for the end."""
-    names = _Spellings(circuit)
+    buses = _plain_buses(circuit)
+    names = _Spellings(circuit, buses)
     comment = [
         line if line.startswith("#") else f"# {line}".rstrip() for line in map(printable, header.splitlines())
     ]
-    ports = [*_port_lines("input", circuit.input_ports), *_port_lines("output", circuit.output_ports)]
+    ports = [
+        *_port_lines("input", circuit.input_ports, buses),
+        *_port_lines("output", circuit.output_ports, buses),
+    ]
     sections = comment, ports, list(_gate_lines(circuit, names)), [footer.strip("\n")] * bool(footer.strip())
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
@@ -30,33 +34,37 @@ def write_circ(circuit: Circuit, *, header: str = "", footer: str = "") -> str:
 class _Spellings(dict[str, str]):
     """`c[3]` is written bare only where that cannot be taken for a bit of something else called `c`."""
 
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: Circuit, buses: Mapping[str, Port]) -> None:
         self._graph = circuit.graph
-        ports = (*circuit.input_ports, *circuit.output_ports)
-        self._port_names = {port.name for port in ports}
-        self._plain_bits = {bit for port in ports if _is_plain_bus(port) for bit in port.bits}
+        self._buses = buses
+        self._bus_bits = {bit for bus in buses.values() for bit in bus.bits}
 
     def __missing__(self, wire: str) -> str:
         indexed = _INDEXED.fullmatch(wire)
         if indexed and is_bare(bus := indexed[1]) and bus not in self._graph:
-            text = wire if wire in self._plain_bits or bus not in self._port_names else quoted(wire)
+            text = wire if wire in self._bus_bits or bus not in self._buses else quoted(wire)
         else:
             text = spelled(wire)
         self[wire] = text
         return text
 
 
-def _is_plain_bus(port: Port) -> bool:
-    return bool(port.labels) and port == bus_port(
-        port.name, range(min(port.labels or ()), min(port.labels or ()) + port.width)
-    )
+def _plain_buses(circuit: Circuit) -> dict[str, Port]:
+    """The ports that `name[width]` or `name[high:low]` can declare."""
+    buses: dict[str, Port] = {}
+    for port in (*circuit.input_ports, *circuit.output_ports):
+        if port.labels and port.name not in circuit.graph:
+            low = port.labels[0]
+            if port == bus_port(port.name, range(low, low + port.width)):
+                buses.setdefault(port.name, port)
+    return buses
 
 
-def _port_lines(keyword: str, ports: Ports) -> Iterator[str]:
+def _port_lines(keyword: str, ports: Ports, buses: Mapping[str, Port]) -> Iterator[str]:
     in_order = ports.bits == tuple(bit for port in ports for bit in port.bits)
     lone = [port for port in ports if port == wire_port(port.name)]
     if in_order and list(Ports.from_bits(port.name for port in lone)) == lone:
-        items = list(map(_declaration, ports))
+        items = [_declaration(port, buses) for port in ports]
     else:
         # Each wire is listed for its position, and then each port that those names do not imply.
         implied = set(Ports.from_bits(ports.bits))
@@ -70,13 +78,12 @@ def _port_lines(keyword: str, ports: Ports) -> Iterator[str]:
     yield line
 
 
-def _declaration(port: Port) -> str:
+def _declaration(port: Port, buses: Mapping[str, Port]) -> str:
     if port == wire_port(port.name):
         return spelled(port.name)
-    if port.labels and _is_plain_bus(port):
-        return (
-            f"{spelled(port.name)}[{f'{port.labels[-1]}:{port.labels[0]}' if port.labels[0] else port.width}]"
-        )
+    if port.labels and buses.get(port.name) == port:
+        bits = f"{port.labels[-1]}:{port.labels[0]}" if port.labels[0] else port.width
+        return f"{spelled(port.name)}[{bits}]"
     return _listed(port)
 
 
