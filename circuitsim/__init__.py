@@ -11,17 +11,26 @@ from circuitsim.circuit.summary import info
 from circuitsim.engine import simulate
 from circuitsim.errors import CircuitError
 from circuitsim.formats import load, parse, save
+from circuitsim.report import notebook
 from circuitsim.report.assertion import assert_passes
 from circuitsim.report.text import report_text
 from circuitsim.verify import verify
 from circuitsim.verify.scores import OutputScore, Report
 
 if TYPE_CHECKING:
+    from circuitsim.report.diagram import draw
+    from circuitsim.report.html_page import write_html
+    from circuitsim.report.plotting import plot
     from circuitsim.report.truth_table import truth_table
+    from circuitsim.weights.geometry import explain
 
 # Imported on first use, since `run` needs none of them.
 _LAZY = {
+    "draw": "report.diagram",
+    "explain": "weights.geometry",
+    "plot": "report.plotting",
     "truth_table": "report.truth_table",
+    "write_html": "report.html_page",
 }
 
 __all__ = [
@@ -31,15 +40,19 @@ __all__ = [
     "Perceptron",
     "Report",
     "assert_passes",
+    "draw",
     "evaluate",
+    "explain",
     "from_networkx",
     "info",
     "load",
     "parse",
+    "plot",
     "save",
     "simulate",
     "truth_table",
     "verify",
+    "write_html",
 ]
 
 
@@ -55,3 +68,4 @@ def __dir__() -> list[str]:
 
 # Report lies below the code that renders it.
 Report.__str__ = report_text  # type: ignore[method-assign, assignment]
+notebook.attach()

@@ -24,7 +24,7 @@ _ROWS_SHOWN = 256
 
 
 class TruthTable:
-    """Rows ascend, with the first input port most significant. A row holds each port's value, inputs first."""
+    """Rows ascend, the first input port most significant. A row holds each port's value, inputs first."""
 
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
@@ -97,6 +97,11 @@ class TruthTable:
 
     def __repr__(self) -> str:
         return table_head(self.circuit, _ROWS_SHOWN)
+
+    def _repr_html_(self) -> str:
+        from circuitsim.report.html_scores import truth_table_head
+
+        return truth_table_head(self.circuit)
 
     def _shape(self) -> tuple[object, ...]:
         return len(self.circuit.input_ports), *((port.name, port.width) for port in self._ports)

@@ -6,10 +6,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from circuitsim.circuit.model import Circuit
 from circuitsim.errors import CircuitError, did_you_mean
+
+if TYPE_CHECKING:
+    from circuitsim.verify.checks import Checks
 
 REPORT_FORMAT = 1
 
@@ -153,6 +156,8 @@ class Report:
     breaches: tuple[str, ...] = ()
     """Bounds that were not met and gates that were not allowed."""
     notes: tuple[str, ...] = ()
+    checks: Checks | None = field(default=None, compare=False)
+    """What was checked, for pictures of single rows."""
 
     def __getitem__(self, name: str) -> OutputScore:
         for score in self.outputs:

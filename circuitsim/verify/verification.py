@@ -147,7 +147,9 @@ def _report(checks: Checks, results: Results, options: Options) -> Report:
     checked = {score.name for score in scores if not score.scores_nothing}
     unchecked = tuple(wire for wire in circuit.outputs if wire not in checked)
     notes = dict.fromkeys([*circuit_notes(circuit), *checks.notes, *results.notes])
-    return Report(circuit.file, verdict, circuit, scores, unchecked, errors, tuple(breaches), tuple(notes))
+    return Report(
+        circuit.file, verdict, circuit, scores, unchecked, errors, tuple(breaches), tuple(notes), checks
+    )
 
 
 def _beyond(found: Any, known: Sequence[Any]) -> list[Any]:

@@ -1,0 +1,59 @@
+"""`circuitsim explain`."""
+
+from typing import Any
+
+import click
+
+from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
+from circuitsim.errors import CircuitError
+from circuitsim.files import refuse_overwrite
+from circuitsim.formats import load
+from circuitsim.report.explanation import explanation_text
+from circuitsim.report.plotting import plot
+from circuitsim.verify import verify
+from circuitsim.weights import geometry
+
+
+@click.command()
+@click.argument("file", type=click.Path())
+@click.argument("gate", required=False)
+@click.option(
+    "--at", multiple=True, metavar="X1,X2,...", help="Measure this point instead of the input rows."
+)
+@click.option("--plot", "picture", type=click.Path(), help="Also draw it, as .svg, .png or .pdf.")
+@click.option("--expect", multiple=True, type=click.Path(), help="Mark the plot's rows against this file.")
+@click.option("--data", multiple=True, type=click.Path(), help="Mark them against these labelled samples.")
+@circuit_options
+@json_option
+def explain(
+    file: str,
+    gate: str | None,
+    at: tuple[str, ...],
+    picture: str | None,
+    loading: dict[str, Any],
+    as_json: bool,
+    **against: tuple[str, ...],
+) -> None:
+    """Show a perceptron as a boundary in its input space.
+
+    GATE is the wire that it drives; without it, every gate is shown. --at may repeat.
+
+    \b
+    Examples:
+      circuitsim explain circuits/and.circ --at 0.3,0.8
+      circuitsim explain circuits/xor.circ --plot xor.svg
+    """
+    if any(against.values()) and not picture:
+        raise CircuitError("--expect and --data only mark the rows of a plot", hint="add --plot FILE")
+    opened = [file, *against["expect"], *against["data"]]
+    circuit = load(file, opened=opened, **loading)
+    points = [point.strip("()[] ").split(",") for point in at]
+    explanation = geometry.explain(circuit, gate, at=points)
+    if picture:
+        marked = verify(circuit, opened=opened, **against, **loading) if any(against.values()) else circuit
+        refuse_overwrite([picture], opened)
+        plot(marked, picture, gate=gate, at=points)
+    if as_json:
+        emit_json(explanation.to_dict())
+    else:
+        echo(explanation_text(explanation))

@@ -1,0 +1,37 @@
+"""How a circuit and a report look in Jupyter. Nothing is imported until one is shown."""
+
+from __future__ import annotations
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.verify.scores import Report
+
+
+def attach() -> None:
+    """These classes lie below the code that renders them, so they cannot define the methods themselves."""
+    Circuit._repr_svg_ = circuit_svg  # type: ignore[attr-defined]
+    Report._repr_html_ = report_html  # type: ignore[attr-defined]
+
+
+def circuit_svg(circuit: Circuit) -> str | None:
+    """None, which leaves the plain text, for a large circuit or without the plot extra."""
+    from circuitsim.report.diagram import at_a_glance, diagram
+    from circuitsim.report.picture import has_plot_extra
+
+    schematic = at_a_glance(circuit) if has_plot_extra() else None
+    return diagram(schematic, {}, {}).inline_svg() if schematic else None
+
+
+def report_html(report: Report) -> str:
+    from circuitsim.report import html_scores
+    from circuitsim.report.markup import tag
+    from circuitsim.report.text import summary
+
+    return tag(
+        "div",
+        tag("p", tag("b", html_scores.badge(report.verdict)), f" {report.file}: {summary(report)}"),
+        html_scores.remarks(report),
+        html_scores.outputs_table(report.outputs, sortable=False),
+        html_scores.errors_table(report.errors or (), sortable=False),
+        html_scores.wrong_rows_table(report.outputs),
+        html_scores.truth_table_head(report.circuit) if report.circuit and not report.outputs else "",
+    )

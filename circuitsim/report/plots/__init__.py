@@ -1,0 +1,1 @@
+"""The plots themselves. Only this package imports matplotlib."""

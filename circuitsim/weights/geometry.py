@@ -1,0 +1,265 @@
+"""A perceptron as a boundary in its input space: the hyperplane w·x = θ.
+
+Everything is worked out in exact fractions. Only a figure that needs the square root in ‖w‖ is a
+float, rounded once at the end, so a distance is 0 only on the boundary and always has the right sign.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+from circuitsim.circuit.model import ALIAS, Circuit
+from circuitsim.circuit.numbers import Number, exact, for_json
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.errors import CircuitError, Location, did_you_mean
+from circuitsim.verify.scores import REPORT_FORMAT, as_float
+from circuitsim.weights.familiar import familiar_function
+from circuitsim.weights.nearest_row import nearest_row
+
+MOST_LISTED_INPUTS = 8
+"""A gate with more inputs lists three rows: all low, the nearest to the boundary, and all high."""
+
+_FIGURES = ("norm", "normal", "origin_distance", "slope", "intercept", "margin", "margin_at_most", "ties")
+
+Coordinates = tuple[Number, ...]
+
+
+class Point(NamedTuple):
+    """A place in a gate's input space. With no weight there is no boundary, and distances are None."""
+
+    x: Coordinates
+    g: Number
+    """w·x − θ."""
+    h: float | None
+    """The signed distance from the boundary."""
+    r: float | None
+    """The length of x along w: d + h."""
+    x_perp: Coordinates | None
+    y: int
+
+
+class Geometry:
+    """One gate's boundary. What is undefined is None."""
+
+    def __init__(
+        self, name: str, gate: Perceptron, where: Location | None = None, at: Sequence[Coordinates] = ()
+    ) -> None:
+        self.name = name
+        self.gate = gate
+        self.where = where
+        self.at = tuple(at)
+
+    def __repr__(self) -> str:
+        return f"<Geometry of {self.name}: {self.gate}>"
+
+    @property
+    def function(self) -> str | None:
+        return familiar_function(self.gate)
+
+    @cached_property
+    def _squared_norm(self) -> Number:
+        return sum(weight * weight for weight in self.gate.w)
+
+    def distance(self, value: Number) -> float | None:
+        """`value` / ‖w‖."""
+        if not self._squared_norm:
+            return None
+        size = _root(Fraction(value * value, self._squared_norm))
+        return -size if value < 0 else size
+
+    def point(self, x: Coordinates) -> Point:
+        w, theta = self.gate.w, self.gate.theta
+        total = sum(weight * value for weight, value in zip(w, x) if value)
+        x_perp = None
+        if self._squared_norm:
+            along = Fraction(total, self._squared_norm)
+            x_perp = tuple(value - along * weight for weight, value in zip(w, x))
+        fires = total >= theta if self.gate.inclusive else total > theta
+        return Point(x, total - theta, self.distance(total - theta), self.distance(total), x_perp, int(fires))
+
+    @property
+    def levels(self) -> tuple[int, int]:
+        """What a low and a high input count as."""
+        return -1 if self.gate.bipolar else 0, 1
+
+    @cached_property
+    def norm(self) -> float:
+        return _root(Fraction(self._squared_norm))
+
+    @cached_property
+    def normal(self) -> tuple[float, ...] | None:
+        return tuple(self.distance(weight) or 0.0 for weight in self.gate.w) if self._squared_norm else None
+
+    @cached_property
+    def origin_distance(self) -> float | None:
+        return self.distance(self.gate.theta)
+
+    @property
+    def foot(self) -> Coordinates:
+        """The point of the boundary that is nearest to the origin. The origin, if there is no boundary."""
+        along = Fraction(self.gate.theta, self._squared_norm) if self._squared_norm else 0
+        return tuple(along * weight for weight in self.gate.w)
+
+    @property
+    def slope(self) -> Fraction | None:
+        w = self.gate.w
+        return Fraction(-w[0], w[1]) if len(w) == 2 and w[1] else None
+
+    @property
+    def intercept(self) -> Fraction | None:
+        return None if self.slope is None else Fraction(self.gate.theta, self.gate.w[1])
+
+    @cached_property
+    def rows(self) -> tuple[Point, ...]:
+        """The gate's input rows in ascending order, or three of them past `MOST_LISTED_INPUTS`."""
+        count = len(self.gate.w)
+        if count <= MOST_LISTED_INPUTS:
+            return tuple(map(self.point, product(self.levels, repeat=count)))
+        low, high = ((level,) * count for level in self.levels)
+        return tuple(map(self.point, dict.fromkeys([low, self._nearest[0], high])))
+
+    @cached_property
+    def points(self) -> tuple[Point, ...]:
+        """The points that were asked for, or else `rows`."""
+        return tuple(map(self.point, self.at)) or self.rows
+
+    @property
+    def ties(self) -> tuple[Coordinates, ...]:
+        """Those of `rows` on which w·x is exactly θ."""
+        return tuple(row.x for row in self.rows if not row.g)
+
+    @cached_property
+    def margin_at_most(self) -> float | None:
+        """The distance of the nearest row that was found."""
+        return self.distance(min(abs(row.g) for row in self.rows))
+
+    @property
+    def margin(self) -> float | None:
+        """The least distance of any row. None also where the search of a wide gate was not complete."""
+        return self.margin_at_most if len(self.gate.w) <= MOST_LISTED_INPUTS or self._nearest[1] else None
+
+    @cached_property
+    def _nearest(self) -> tuple[Coordinates, bool]:
+        bits, proven = nearest_row(self.gate.rule)
+        return tuple(self.levels[bit] for bit in bits), proven
+
+    def figures(self) -> dict[str, Any]:
+        """What depends on the gate's rule alone, as JSON values."""
+        return {
+            **{name: _plain(getattr(self.gate, name)) for name in ("w", "theta", "bias")},
+            "bipolar": self.gate.bipolar,
+            "inclusive": self.gate.inclusive,
+            **{name: _plain(getattr(self, name)) for name in _FIGURES},
+            "points": [dict(zip(Point._fields, _plain(point))) for point in self.points],
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """The result of `explain`. `explanation["y"]` is that gate's `Geometry`."""
+
+    file: str
+    gates: tuple[Geometry, ...]
+
+    def __getitem__(self, name: str) -> Geometry:
+        for gate in self.gates:
+            if gate.name == name:
+                return gate
+        hint = did_you_mean(str(name), (gate.name for gate in self.gates))
+        raise KeyError(f"no explained gate is called {name!r}{'; ' + hint if hint else ''}")
+
+    def __iter__(self) -> Iterator[Geometry]:
+        return iter(self.gates)
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {len(self.gates):,} gate{'s' * (len(self.gates) != 1)} in {self.file}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        # A large circuit has few distinct rules, and hashing their fractions would be most of the work.
+        by_rule = {id(gate.gate.rule): gate for gate in self.gates}
+        figures = {rule: gate.figures() for rule, gate in by_rule.items()}
+        entries = [
+            {
+                "name": gate.name,
+                "source": gate.where and str(gate.where),
+                "inputs": list(gate.gate.inputs),
+                "function": gate.function,
+                **figures[id(gate.gate.rule)],
+            }
+            for gate in self.gates
+        ]
+        return {"format": REPORT_FORMAT, "file": self.file, "gates": entries}
+
+
+def explain(circuit: Circuit, gate: str | None = None, *, at: Iterable[Any] = ()) -> Explanation:
+    """The geometry of the gate that drives the wire `gate`, or of every gate.
+
+    `at` is a point or a list of points to measure in place of the input rows. With no gate named, it
+    selects the gates that have as many inputs as it has coordinates.
+    """
+    points = _points(at)
+    if gate is None:
+        gates, origins = circuit.gates(), circuit.origins()
+        chosen = {wire: (gates[wire], origin.where) for wire, origin in origins.items() if origin.is_gate}
+    else:
+        circuit.gate(gate)  # Refuses an unknown wire, with the nearest name.
+        wire = source_of(circuit, gate)
+        chosen = {gate: (circuit.gate(wire), circuit.origin(wire).where)}
+    if points:
+        _check_dimensions(points, [perceptron for perceptron, _ in chosen.values()], gate)
+    explained = (
+        Geometry(name, perceptron, where, points)
+        for name, (perceptron, where) in chosen.items()
+        if not points or len(perceptron.inputs) == len(points[0])
+    )
+    return Explanation(circuit.file, tuple(explained))
+
+
+def source_of(circuit: Circuit, wire: str) -> str:
+    """The input, constant or gate that `wire` is another name for; else `wire` itself."""
+    while (origin := circuit.origin(wire)) and origin.kind == ALIAS:
+        (wire,) = circuit.gate(wire).inputs
+    return wire
+
+
+def real(value: Number) -> float:
+    """The nearest finite float, which is 0 only for 0."""
+    size = as_float(Fraction(abs(value))) or 0.0
+    return -size if value < 0 else size
+
+
+def _points(at: Iterable[Any]) -> list[Coordinates]:
+    items = list(at)
+    if not all(isinstance(item, Iterable) and not isinstance(item, str) for item in items):
+        items = [items]
+    return [tuple(map(exact, item)) for item in items]
+
+
+def _check_dimensions(points: list[Coordinates], gates: list[Perceptron], name: str | None) -> None:
+    count = len(points[0])
+    if any(len(point) != count for point in points):
+        raise CircuitError("the points do not all have the same number of coordinates")
+    if all(len(gate.inputs) != count for gate in gates):
+        problem = f"'{name}' has {len(gates[0].inputs)}" if name else "no gate has that many"
+        raise CircuitError(
+            f"the point has {count} coordinate{'s' * (count != 1)}, one for each input, but {problem}",
+            hint="separate coordinates with commas, as in 0.3,0.8",
+        )
+
+
+def _root(square: Fraction) -> float:
+    """The square root, for a square of any size."""
+    shift = max(0, 128 + square.denominator.bit_length() - square.numerator.bit_length()) // 2
+    return real(Fraction(math.isqrt((square.numerator << 2 * shift) // square.denominator), 1 << shift))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return for_json(value) if isinstance(value, Fraction) else value

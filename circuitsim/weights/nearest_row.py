@@ -1,0 +1,98 @@
+"""The input row that lies nearest to a perceptron's boundary.
+
+This is subset sum, so no method is quick for every gate. The lightest weights' sums go in a sorted
+table, and the rest are added heaviest first, dropping each partial sum that has already passed the
+target or can no longer reach it. That is complete for any 32 weights, and for wide gates with few
+distinct sums. Past a budget only the most promising sums are kept, and the answer is then known to be
+the best only if no multiple of the weights' common divisor is nearer.
+"""
+
+import heapq
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from circuitsim.circuit.perceptron import Rule
+
+_MOST_TABLED = 16
+_BUDGET = 1 << 18
+_KEPT_PAST_BUDGET = 32
+
+
+class NearestRow(NamedTuple):
+    bits: tuple[int, ...]
+    proven: bool
+    """Whether it is certain that no row is nearer."""
+
+
+class _Choice(NamedTuple):
+    miss: int
+    mask: int
+    complete: bool
+
+
+def nearest_row(rule: Rule) -> NearestRow:
+    """A row with the least |w·x − θ|."""
+    sizes, target = _subset_sum(rule)
+    order = sorted((place for place, size in enumerate(sizes) if size), key=lambda place: -sizes[place])
+    descending = [sizes[place] for place in order]
+    common = math.gcd(*descending) or 1
+    least_possible = min(target % common, -target % common)
+    # A hasty search settles most wide gates with small weights.
+    for budget, most_tabled in ((0, _MOST_TABLED // 2), (_BUDGET, _MOST_TABLED)):
+        best = _search(descending, target, budget, min(most_tabled, len(order) // 2))
+        if proven := best.complete or best.miss == least_possible:
+            break
+    taken = {place for rank, place in enumerate(order) if best.mask >> rank & 1}
+    return NearestRow(tuple(int((place in taken) != (w < 0)) for place, w in enumerate(rule.w)), proven)
+
+
+def _subset_sum(rule: Rule) -> tuple[list[int], int]:
+    """Whole sizes and a target: taking a size moves its input to the end that raises the sum."""
+    scale = math.lcm(rule.theta.denominator, *{weight.denominator for weight in rule.w})
+    weights = [weight.numerator * (scale // weight.denominator) for weight in rule.w]
+    low = -1 if rule.bipolar else 0
+    lowest_sum = sum(min(weight, weight * low) for weight in weights)
+    return [abs(weight) * (1 - low) for weight in weights], int(Fraction(rule.theta) * scale) - lowest_sum
+
+
+def _search(sizes: Sequence[int], target: int, budget: int, tabled: int) -> _Choice:
+    split, rest = len(sizes) - tabled, sum(sizes)
+    everything = (1 << len(sizes)) - 1
+    best, complete = (abs(target), 0), True
+    # What is still missing from the target, and the sizes taken so far.
+    pending = {target: 0}
+    for rank, size in enumerate(sizes[:split]):
+        rest -= size
+        grown = pending | {missing - size: mask | 1 << rank for missing, mask in pending.items()}
+        pending = {}
+        for missing, mask in grown.items():
+            if missing <= 0:
+                best = min(best, (-missing, mask))
+            elif missing >= rest:
+                best = min(best, (missing - rest, mask | everything >> rank + 1 << rank + 1))
+            else:
+                pending[missing] = mask
+        budget -= len(pending)
+        if budget < 0 and len(pending) > _KEPT_PAST_BUDGET:
+            pending, complete = _most_central(pending, rest), False
+    return _Choice(*min([best, *_completions(pending, sizes, split)]), complete)
+
+
+def _most_central(pending: dict[int, int], rest: int) -> dict[int, int]:
+    """The remaining sizes have the most subsets that sum to about half their total."""
+    kept = heapq.nsmallest(_KEPT_PAST_BUDGET, pending, key=lambda missing: abs(2 * missing - rest))
+    return {missing: pending[missing] for missing in kept}
+
+
+def _completions(pending: dict[int, int], sizes: Sequence[int], split: int) -> Iterator[tuple[int, int]]:
+    masks = {0: 0}
+    for rank in range(split, len(sizes)):
+        masks |= {total + sizes[rank]: mask | 1 << rank for total, mask in masks.items()}
+    totals = sorted(masks)
+    for missing, mask in pending.items():
+        place = bisect_left(totals, missing)
+        for total in totals[max(place - 1, 0) : place + 1]:
+            yield abs(total - missing), mask | masks[total]

@@ -1,0 +1,36 @@
+import random
+from itertools import product
+
+from helpers import perceptrons
+from hypothesis import given, settings
+
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.weights.nearest_row import nearest_row
+
+
+def miss(gate, bits):
+    return abs(gate.weighted_sum(bits) - gate.theta)
+
+
+@settings(max_examples=60)
+@given(perceptrons(list("abc"), 8))
+def test_no_row_is_nearer(gate):
+    bits, proven = nearest_row(gate.rule)
+    assert proven
+    assert miss(gate, bits) == min(miss(gate, row) for row in product((0, 1), repeat=len(bits)))
+
+
+def test_a_planted_row_is_found_among_32_large_weights():
+    generator = random.Random(1)
+    w = [generator.randint(-(10**18), 10**18) for _ in range(32)]
+    planted = tuple(generator.getrandbits(1) for _ in w)
+    theta = sum(weight * bit for weight, bit in zip(w, planted)) + 1
+    assert nearest_row(Perceptron(["a"] * 32, w, theta).rule) == (planted, True)
+
+
+def test_wide_gates_with_small_or_doubling_weights_are_proved():
+    generator = random.Random(2)
+    for w in ([generator.randint(-127, 127) for _ in range(784)], [2**place for place in range(200)]):
+        gate = Perceptron(["a"] * len(w), w, 1234.25)
+        bits, proven = nearest_row(gate.rule)
+        assert (miss(gate, bits), proven) == (0.25, True)
