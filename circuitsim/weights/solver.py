@@ -64,6 +64,10 @@ class Model:
             return None
         return np.array(self._highs.getSolution().col_value)
 
+    @property
+    def timed_out(self) -> bool:
+        return self._highs.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
+
 
 def signed_rows(true: Sequence[int], false: Sequence[int], input_count: int) -> Array:
     """For each row, the factors of w and θ in w·x − θ, negated on false rows."""

@@ -1,0 +1,128 @@
+"""The function that `fit` or `synth` is asked to build: its ports, and what is expected of each output."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from circuitsim import formats, lang, tables
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.expectations import Expectation, Formula, Reference, Rows, Specification
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.ports import Ports
+from circuitsim.errors import CircuitError, Source
+from circuitsim.files import PathLike, text_source
+from circuitsim.lang.names import RESERVED, SOFT_KEYWORDS
+from circuitsim.tables.base import Sides
+from circuitsim.verify.checks import Checks, build_checks
+
+_VARIABLE = re.compile(r"(?<![\w`])[^\W\d]\w*+(?!\s*\()|`[^`]*`")
+
+
+@dataclass(frozen=True)
+class Target:
+    file: str
+    input_ports: Ports
+    output_ports: Ports
+    expectation: Expectation
+    samples: Rows | None = None
+    """The table's lines, if they are labelled samples and not a specification."""
+    opened: tuple[str, ...] = ()
+    """The files that were read, the target's own first. Empty if it came from Python."""
+    has_options: bool = False
+    """Whether the file reads differently without the -D, --top or --cut-latches that were given."""
+
+    @property
+    def netlist(self) -> Circuit | None:
+        return self.expectation.circuit if isinstance(self.expectation, Reference) else None
+
+    @cached_property
+    def checks(self) -> Checks:
+        """The expectation against a circuit with these ports and no logic.
+
+        `bits` holds the outputs that are given as signals, and `listed` those given as rows.
+        """
+        builder, inputs = CircuitBuilder(self.file), set(self.input_ports.bits)
+        for wire in self.output_ports.bits:
+            if wire not in inputs:
+                builder.constant(wire, 0)
+        blank = builder.build(self.input_ports, self.output_ports)
+        checks = build_checks(blank, [self.expectation] if self.samples is None else [])
+        if self.samples is not None:
+            checks.add_samples(self.samples, self.expectation.where)
+        return checks
+
+
+def load_target(
+    source: PathLike | Circuit | tuple[Any, Any] | None,
+    *,
+    formula: str | Sequence[str] = (),
+    inputs: str | None = None,
+    outputs: str | Sequence[str] | None = None,
+    as_samples: bool = False,
+    defines: Mapping[str, object] | None = None,
+    top: str | None = None,
+    cut_latches: bool = False,
+) -> Target:
+    """From a table, a netlist, a .circ file of ports and `expect` lines, arrays (X, Y), or else formulas.
+
+    `outputs` names a table's output columns. With formulas, it and `inputs` declare the ports.
+    """
+    names = [name.strip() for name in outputs.split(",")] if isinstance(outputs, str) else outputs
+    opened: list[str] = []
+    expectation: Expectation
+    if bool(formula) == (source is not None):
+        raise CircuitError("give either a file or a formula")
+    if source is None:
+        expectation = _of_formulas([formula] if isinstance(formula, str) else formula, inputs, names)
+    elif inputs:
+        raise CircuitError("--inputs declares the inputs of a formula, and a file has its own")
+    elif isinstance(source, Circuit):
+        expectation = Reference(source, Source(source.file).at())
+    elif isinstance(source, tuple):
+        expectation = tables.array_table(*source)
+    elif top is not None:
+        netlist = formats.load(source, defines=defines, top=top, cut_latches=cut_latches, opened=opened)
+        expectation = Reference(netlist, Source(os.fspath(source)).at())
+    else:
+        expectation = formats.load_expectation(
+            source, defines=defines, cut_latches=cut_latches, opened=opened
+        )
+    where, samples = expectation.where, None
+    if isinstance(expectation, Reference | Specification):
+        if as_samples or (names and source is not None):
+            raise CircuitError(
+                f"{'--data' if as_samples else '--outputs'} is for tables, and this is not one", where
+            )
+        own = expectation.circuit if isinstance(expectation, Reference) else expectation
+        sides = Sides(own.input_ports, own.output_ports)
+    else:
+        assert not isinstance(expectation, Formula)
+        sides = Sides(*tables.table_ports(expectation, names))
+        samples = expectation.samples(sides, by_position=False) if as_samples else None
+    has_options = bool(defines or top or cut_latches)
+    return Target(where.source.name, *sides, expectation, samples, tuple(opened), has_options)
+
+
+def _of_formulas(formulas: Sequence[str], inputs: str | None, outputs: Sequence[str] | None) -> Expectation:
+    """Ports that are not declared are single wires, in order of first use."""
+    sides = [text.partition("=")[::2] for text in formulas]
+    if not inputs and any("[" in right for _, right in sides):
+        raise CircuitError(
+            "this formula reads a bus, whose width is not known", hint="add --inputs 'x[8], ...'"
+        )
+    lines = [
+        f"input {inputs or _variables([right for _, right in sides])}",
+        f"output {', '.join(outputs) if outputs else _variables([left for left, _ in sides])}",
+        *(f"expect {text}" for text in formulas),
+    ]
+    return lang.parse_expectation(text_source("<formula>", "\n".join(lines)))
+
+
+def _variables(texts: Sequence[str]) -> str:
+    words = (word for text in texts for word in _VARIABLE.findall(text))
+    return ", ".join(word for word in dict.fromkeys(words) if word not in RESERVED | SOFT_KEYWORDS)
