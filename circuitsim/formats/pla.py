@@ -5,8 +5,8 @@ from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.model import Circuit, Origin
 from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.formats.functions import counting_gate
-from circuitsim.logic.bits import ones, set_bits
 from circuitsim.formats.two_level import sum_of_products
+from circuitsim.logic.bits import ones, set_bits
 from circuitsim.logic.lowering import lower_into
 from circuitsim.logic.program import Program
 from circuitsim.tables import pla
@@ -45,9 +45,10 @@ def write(circuit: Circuit) -> str:
                 where,
                 "two levels do not suit this logic: write .blif or .aig instead",
             )
+    inputs, outputs = len(circuit.inputs), len(circuit.outputs)
     # ABC cannot read a PLA with no cubes.
     lines = [
-        f"{_characters(high, high | low, len(circuit.inputs))} {_characters(chosen, -1, len(circuit.outputs))}\n"
+        f"{_characters(high, high | low, inputs)} {_characters(chosen, ones(outputs), outputs)}\n"
         for (high, low), chosen in (outputs_of or {(0, 0): 0}).items()
     ]
     return "".join([pla.preamble(circuit, len(lines)), *lines, ".e\n"])

@@ -7,7 +7,7 @@ cubes and not to the rows, but does not find the cancellations that a table show
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from circuitsim.logic.bits import ones, set_bits
+from circuitsim.logic.bits import counting_columns, ones, set_bits
 from circuitsim.logic.cuts import cut_function
 from circuitsim.logic.program import AND, MAJ, TRUE, XOR, Program
 from circuitsim.logic.rewrite import extract
@@ -51,7 +51,8 @@ def _tabulated(program: Program, signal: int, places: Sequence[int], most: int) 
     if len(small) << len(places) > _MOST_TABULATED_BITS:
         raise _TooLargeError
     leaves = [source >> 1 for source in small.inputs]
-    table = cut_function(small, signal >> 1, leaves) if signal > TRUE else 0
+    simple = {0: 0} | dict(zip(leaves, counting_columns(len(leaves))))
+    table = simple[signal >> 1] if signal >> 1 in simple else cut_function(small, signal >> 1, leaves)
     table ^= ones(1 << len(places)) * (signal & 1)
     cubes: list[Cube] = []
 

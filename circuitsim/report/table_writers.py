@@ -41,7 +41,7 @@ class Layout(NamedTuple):
 
 
 def table_bytes(circuit: Circuit, format: str = "text", radix: str = "bin") -> Iterator[bytes]:
-    """The whole table, a piece at a time. `pla` and `truth` have a column for each bit, whatever the radix."""
+    """The whole table, a piece at a time. `pla` and `truth` give single bits, whatever the radix."""
     if format not in FORMATS or radix not in RADIXES:
         raise CircuitError(
             f"a table's format is one of {', '.join(FORMATS)}, and its radix one of {', '.join(RADIXES)}"
@@ -91,7 +91,8 @@ def _rows(
     for first in range(0, size, step):
         count = min(step, size - first)
         present = ones(count)
-        template, placed = "", []
+        template = ""
+        placed: list[tuple[int, bytes]] = []
         for before, speller, word in zip(layout.before, spellers, words):
             planes = speller.planes([column >> first & present for column in word], count)
             placed += enumerate(planes, len(template) + len(before))

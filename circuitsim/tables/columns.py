@@ -6,19 +6,21 @@ through `cells.patterns`, once for each distinct cell.
 """
 
 import re
+from itertools import repeat
 
 from circuitsim import limits
 from circuitsim.errors import CircuitError
 from circuitsim.logic.bits import ones
-from circuitsim.tables.cells import CellError, Reading, is_bit, patterns
+from circuitsim.tables.bulk import MINUS_ONE
+from circuitsim.tables.cells import CellError, Reading, patterns
 from circuitsim.tables.lines import Places
-from circuitsim.tables.packing import MANY_ROWS, WORD, Trits, marked, trits, unpacked_columns
+from circuitsim.tables.packing import MANY_ROWS, WORD, Trits, to_columns, trits, unpacked_columns
 
-_HEX = "0123456789abcdef"
-_HEX_WITH_BIT = [
-    "".join(digit + digit.upper() for value, digit in enumerate(_HEX) if value >> place & 1)
-    for place in range(4)
-]
+_ONE_CHARACTER = {"0": f"0fF{MINUS_ONE}", "1": "1tT", "-": "-xX*"}
+_BIT_OF = bytes(
+    ord(next((bit for bit, forms in _ONE_CHARACTER.items() if chr(code) in forms), "?"))
+    for code in range(256)
+)
 _LEADING_ZERO = re.compile(r"\n0[0-9]")
 _LONGEST_QUOTED = 40
 
@@ -28,8 +30,9 @@ def read_column(name: str, text: str, width: int, reading: Reading, places: Plac
     size = places.size
     limits.TABLE_BITS.check(size * width, places.source.at())
     if width == 1:
-        quick = _single_bits(text, size, reading)
+        quick = _single_bits(text, size)
     else:
+        text = text.replace(MINUS_ONE, "-1")
         quick = _binary(text, size, width)
         if quick is None and reading.usual_numbers:
             quick = _hex(text, size, width) or _decimal(text, size, width)
@@ -37,7 +40,7 @@ def read_column(name: str, text: str, width: int, reading: Reading, places: Plac
 
 
 def cells_of(text: str) -> list[str]:
-    return text.split("\n")[:-1]
+    return text.replace(MINUS_ONE, "-1").split("\n")[:-1]
 
 
 def _cell_by_cell(name: str, text: str, width: int, reading: Reading, places: Places) -> list[Trits]:
@@ -59,36 +62,27 @@ def _only(text: str, allowed: str) -> bool:
     return text.isascii() and not text.encode().translate(None, allowed.encode())
 
 
-def _all_of_length(text: str, size: int, length: int) -> bool:
-    return len(text) == size * (length + 1) and text[length :: length + 1] == "\n" * size
-
-
-def _single_bits(text: str, size: int, reading: Reading) -> list[Trits] | None:
+def _single_bits(text: str, size: int) -> list[Trits] | None:
     if len(text) != 2 * size:
-        words = [word for word in set(text[:2000].split("\n")[:-1]) if len(word) > 1 and is_bit(word)]
-        for word, bit in zip(words, patterns(words, 1, reading)):
-            # The other line end keeps a second word from matching what the first left behind.
-            text = text.replace(f"{word}\n", f"{bit}\r")
-    if len(text) == 2 * size and _only(text[::2], "01-xX*") and _only(text[1::2], "\r\n"):
-        return [trits(text[::2])]
-    return None
+        return None
+    characters = text[::2].encode().translate(_BIT_OF)
+    # Had some cell been empty, a line end would be among the characters.
+    return None if b"?" in characters else [trits(characters.decode())]
 
 
 def _binary(text: str, size: int, width: int) -> list[Trits] | None:
-    if _all_of_length(text, size, width) and _only(text, "01\n"):
+    if len(text) == size * (width + 1) and text[width :: width + 1] == "\n" * size and _only(text, "01\n"):
         return [trits(text[place :: width + 1]) for place in reversed(range(width))]
     return None
 
 
 def _hex(text: str, size: int, width: int) -> list[Trits] | None:
-    length = text.index("\n")
-    if length < 3 or not _all_of_length(text, size, length):
+    if not _only(text, "0123456789abcdefABCDEFx\n") or not size == text.count("x") == f"\n{text}".count(
+        "\n0x"
+    ):
         return None
-    zero, letter, *digits = [text[place :: length + 1] for place in range(length)]
-    if not (_only(zero, "0") and _only(letter, "x") and _only("".join(digits), _HEX + _HEX.upper())):
-        return None
-    columns = [marked(digit, wanted) for digit in reversed(digits) for wanted in _HEX_WITH_BIT]
-    return None if any(columns[width:]) else _definite((columns + [0] * width)[:width], size)
+    values = None if "x\n" in text else list(map(int, cells_of(text), repeat(16)))
+    return _definite(to_columns(values, width), size) if values and not max(values) >> width else None
 
 
 def _decimal(text: str, size: int, width: int) -> list[Trits] | None:

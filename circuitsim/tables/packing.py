@@ -27,19 +27,19 @@ class Trits(NamedTuple):
 
 def marked(characters: str, wanted: str) -> int:
     """The bit column of the places where ASCII `characters` holds one of `wanted`."""
+    if not any(character in characters for character in wanted):
+        return 0
     table = bytearray(b"0" * 256)
     for character in wanted:
         table[ord(character)] = ord("1")
-    if not any(character in characters for character in wanted):
-        return 0
     return int(characters.encode().translate(table)[::-1], 2)
 
 
 def trits(characters: str) -> Trits:
     """One character for each line: 0, 1, or anything else for neither."""
-    high = marked(characters, "1")
-    if characters.encode().translate(None, b"01"):
-        return Trits(high, marked(characters, "0"))
+    if not characters or characters.encode().translate(None, b"01"):
+        return Trits(marked(characters, "1"), marked(characters, "0"))
+    high = int(characters[::-1], 2)
     return Trits(high, high ^ ones(len(characters)))
 
 

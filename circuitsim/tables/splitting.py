@@ -10,6 +10,7 @@ from itertools import islice, pairwise, repeat
 from typing import NamedTuple
 
 from circuitsim.errors import CircuitError, Location
+from circuitsim.tables.bulk import MINUS_ONE, abbreviated, aligned_columns, has_one_layout
 from circuitsim.tables.cells import is_bit, is_value
 from circuitsim.tables.lines import Places
 
@@ -20,6 +21,8 @@ END = "\0"
 """Stands as a cell of its own for each line end, when many lines are split at once."""
 RULE = re.compile(r"[-=~+:|\s─━═│┼]*")
 _CHUNK = 1 << 17
+_WORTH_NUMPY = 1 << 22
+_FEWEST_ALIGNED = 32
 _HEAD_LINES = 30
 
 
@@ -63,6 +66,10 @@ def looks_like_data(cells: Sequence[str]) -> bool:
 
 def split_grid(text: str, start: Location, splitter: Splitter) -> Grid:
     source, first = start.source, start.line or 1
+    for stray in (text.find(END), text.find(MINUS_ONE)):
+        if stray >= 0:
+            where = source.at(first + text.count("\n", 0, stray))
+            raise CircuitError("this line holds a control character", where, "save the table as UTF-8 text")
     head = list(islice(_all_records(text, start, splitter), _HEAD_LINES))
     if not head:
         raise CircuitError("this table is empty", start)
@@ -141,22 +148,31 @@ def _split_body(
     pieces: list[list[str]] = []
     runs: list[Sequence[int]] = []
     for chunk, lines in _chunks(text, offset, start.line or 1, splitter, max(_CHUNK, 512 * count)):
-        columns = _regular_columns(chunk, len(lines), count, splitter)
+        where = start.source.at(lines.start)
+        if len(text) > _WORTH_NUMPY:
+            chunk = abbreviated(chunk, splitter.separator)
+        columns = _aligned_columns(chunk, len(lines), where, count, splitter)
+        columns = columns or _regular_columns(chunk, len(lines), count, splitter)
         run: Sequence[int] = lines
         if columns is None:
-            run, columns = _columns_line_by_line(chunk, start.source.at(lines.start), count, splitter)
+            run, columns = _columns_line_by_line(chunk, where, count, splitter)
         pieces.append(columns)
         runs.append(run)
     return ["".join(column) for column in zip(*pieces)], Places(start.source, runs)
 
 
+def _aligned_columns(
+    chunk: str, size: int, start: Location, count: int, splitter: Splitter
+) -> list[str] | None:
+    if size < _FEWEST_ALIGNED or chunk.partition("\n")[0].count('"') % 2 or not has_one_layout(chunk, size):
+        return None
+    first = [cells for _, cells in splitter.records(chunk.partition("\n")[0], start) if len(cells) == count]
+    return aligned_columns(chunk, size, first[0]) if first else None
+
+
 def _regular_columns(chunk: str, size: int, count: int, splitter: Splitter) -> list[str] | None:
     """The columns of lines that all hold `count` cells and nothing else."""
-    if len(chunk) == 2 * count * size and chunk[1::2] == f"{splitter.separator * (count - 1)}\n" * size:
-        characters = chunk[::2]
-        if characters.encode().isalnum():
-            return [characters[place::count].replace("", "\n")[1:] for place in range(count)]
-    cells = None if END in chunk else splitter.all_cells(chunk)
+    cells = splitter.all_cells(chunk)
     if cells is None or len(cells) != size * (count + 1) or cells[count :: count + 1].count(END) != size:
         return None
     padded = not chunk.isascii() or any(space in chunk for space in " \t" if space != splitter.separator)

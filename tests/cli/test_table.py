@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-OR = "input p, q\nr = OR(p, q)\n"
+OR = "input p, q\noutput r\nr = OR(p, q)\n"
+ALWAYS = "input p, q\noutput r\nr = 1\n"
 
 
 def scores(result):
@@ -50,7 +51,7 @@ def test_a_closed_pipe_ends_quietly(write):
         ("input p\nr = 1", "--expect", "t.csv", "p,,r\n0,,X\n1,,1\n", ("pass", [1, 0, 0, 0, 1])),
         (OR, "--expect", "t.csv", "\ufeffp,q,r\n1,0,1\n", ("pass", [1, 0, 0, 0, 3])),
         (OR, "--expect", "t.pla", ".i 2\n.o 1\n.type fr\n11 1\n00 0\n", ("pass", [1, 0, 0, 1, 2])),
-        ("input p, q\nr = 1", "--expect", "t.pla", ".i 2\n.o 1\n10 1\n01 1\n", ("fail", [2, 2, 0, 0, 0])),
+        (ALWAYS, "--expect", "t.pla", ".i 2\n.o 1\n10 1\n01 1\n", ("fail", [2, 2, 0, 0, 0])),
         (OR, "--data", "t.csv", "id,p,q,r\n7,1,1,1\n8,1,1,0\n9,1,1,1\n", ("fail", [2, 1, 0, 0, 0])),
     ],
 )

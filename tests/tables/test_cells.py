@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from table_helpers import inline, sides, specified
+from table_helpers import inline, specified
 
 from circuitsim.errors import CircuitError, Source
 from circuitsim.tables import columns
