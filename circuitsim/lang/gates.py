@@ -78,7 +78,7 @@ class Gate(NamedTuple):
             raise CircuitError(
                 f"{at.value} has {counted(count, 'input')} but {counted(len(w), 'weight')}",
                 at.where,
-                "a bus is one input; *x passes each bit of x" if count < len(w) else None,
+                "give one weight for each input; *x passes each bit of a bus x",
             )
         return _shared_rule(w, count, theta, self.bipolar, self.inclusive)
 

@@ -193,7 +193,8 @@ class Subcircuit:
         if body is None:
             hint = "a recursion needs a parameter that changes, and an 'if' that stops it"
             if call.value.upper() in BUILT_IN:
-                hint = f"it hides the built-in of that spelling; {call.value.swapcase()} is still built in"
+                other = call.value.lower() if call.value.isupper() else call.value.upper()
+                hint = f"this circuit hides the built-in of its own spelling; for that one, write {other}"
             raise CircuitError(f"endless recursion: {call.value} contains itself", call.where, hint)
         return body
 

@@ -42,7 +42,8 @@ def unexpected(
     start = max((place + 1 for place, item in enumerate(stack) if item.type == "_END"), default=0)
     if error := _known_mistake(token, previous, wanted, stack[start:]):
         return error
-    if token.type == "UNKNOWN":
+    hint = _hint(token, previous, wanted, stack[start:])
+    if token.type == "UNKNOWN" and hint is None:
         return stray_character(token)
     opener = next((bracket for bracket in reversed(open_brackets) if bracket is not token), None)
     if opener and token.type == END_OF_TEXT:
@@ -51,7 +52,7 @@ def unexpected(
     if opener and opener.line < token.line and opener.value != "{":
         related.append((f"this '{opener.value}' is still open", opener.where))
     message = f"expected {_describe_wanted(wanted, terminals)}, found {_describe(token)}"
-    return CircuitError(message, token.where, _hint(token, previous, wanted, stack[start:]), related)
+    return CircuitError(message, token.where, hint, related)
 
 
 def _takes(parser: Any, terminal: str) -> bool:
@@ -76,6 +77,8 @@ def _known_mistake(
         return CircuitError("a comment starts with #", token.where)
     if previous and _is_reserved(previous) and token.type in ("EQUAL", "COMMA") and statement == [previous]:
         return _reserved(previous)
+    if _is_reserved(token) and previous and previous.type == "COMMA" and previous.line < token.line:
+        return CircuitError("this comma runs the statement on into the next line", previous.where)
     if _is_reserved(token) and "NAME" in wanted and token.value != "else":
         return _reserved(token)
     if token.type == "DISCARD" and "NAME" in wanted:
@@ -93,7 +96,7 @@ def _known_mistake(
             return None if token.type == "SIGN" and "NUMBER" in wanted else operator_on_wires(token)
         for word in (token, previous):
             if isinstance(word, Name) and token.type == "NAME" and word.value.upper() in SINGLE + COMPOSITE:
-                return operator_on_wires(word) if word.line == token.line and "RPAR" not in wanted else None
+                return operator_on_wires(word) if previous and previous.line == token.line else None
     return None
 
 
@@ -113,7 +116,7 @@ def _hint(token: Token, previous: Token | None, wanted: set[str], statement: lis
         return "write a single ="
     if "EQUAL" in wanted and token.type == "COMMA":
         return "to check several outputs as one number, join them: {cout, s}"
-    if "EQUAL" in wanted and isinstance(previous, Name) and not any(item.value == "=" for item in statement):
+    if isinstance(previous, Name) and statement == [previous]:
         return did_you_mean(previous.value, RESERVED) if token.type not in _ENDS else None
     if previous.type in ("BIPOLAR", "INCLUSIVE") and token.type == "EQUAL":
         return f"a flag takes no value: write just {previous.value}"
@@ -121,6 +124,14 @@ def _hint(token: Token, previous: Token | None, wanted: set[str], statement: lis
         return f"write '{'and' if token.value == '&' else 'or'}', or a single {token.value}"
     if token.type == "EQUAL" and "COMPARE" in wanted:
         return "to compare, write =="
+    if token.value == "!" and "TILDE" in wanted:
+        return "write 'not', or ~ to flip bits"
+    if token.value == "." and [item.type for item in statement] == ["EXPECT", "NAME"]:
+        return "a path goes in double quotes"
+    if token.type == "COMMA" and "RPAR" in wanted:
+        return "a list goes in [ ]"
+    if token.type == "COLON" and "LBRACE" in wanted:
+        return "a block goes in { }"
     if token.type == "SIGN" and "NUMBER" in wanted:
         return "the constants are 0 and 1"
     return "a path goes in double quotes" if wanted == {"STRING"} else None
@@ -134,10 +145,11 @@ def _describe_wanted(wanted: set[str], terminals: Terminals) -> str:
     words = [label for name, label in (("NAME", "a name"), ("STRING", "a path")) if name in wanted]
     words += ["an operator"] * ("SIGN" in wanted)
     marks = [mark for mark in _WORTH_NAMING if terminals.fixed[mark] in wanted]
-    # Nearly any name could go on with ( or, in a block, be followed by }.
-    words += [f"'{mark}'" for mark in [mark for mark in marks if mark not in "(}" or len(marks) == 1]]
-    if "RBRACE" in wanted and "_END" not in wanted and len(marks) > 1:
-        words.append("'}'")
+    # Leave out what is possible but seldom meant.
+    unlikely = (
+        ["("] * (len(marks) > 1) + ["}"] * ("_END" in wanted) + ["="] * ("RPAR" in wanted or "_END" in wanted)
+    )
+    words += [f"'{mark}'" for mark in marks if mark not in unlikely]
     if "GREATER" in wanted and "LESS" not in wanted:
         words.append("'>'")
     if wanted.intersection(_ENDS) and "LBRACE" not in wanted:

@@ -6,6 +6,7 @@ path's width: a read of such a path guesses one wire, and leaves a note in `gues
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from circuitsim.circuit.model import undriven
@@ -155,14 +156,14 @@ class Wires:
             return self.known[base][low : high + 1]
         return tuple([self._wire(base, index, node) for index in indexes])
 
-    def check_guesses(self) -> None:
-        for path, bit, at in self.guesses:
-            width = len(self.known[path])
-            if bit is not None and not 0 <= bit < width:
-                raise no_such_bit(path, bit, range(width), at)
-            if (bit is None) != (width == 1):
-                hint = f"if no bit depends on itself, drive it as a slice: {path}[{width - 1}:0] = ..."
-                raise CircuitError(f"'{path}' is part of a loop, so its width is unknown", at.where, hint)
+    def wrong_guess(self) -> Guess | None:
+        for guess in self.guesses:
+            wires = self.known.get(guess.path)
+            if wires is not None and (guess.bit is None) != (len(wires) == 1):
+                return guess
+            if wires is not None and guess.bit is not None:
+                self._place(guess.path, guess.bit, guess.at)
+        return None
 
     def _path(self, node: Node, scope: Scope) -> str:
         if isinstance(node, Selection):
@@ -215,7 +216,8 @@ class Wires:
 
     def _undeclared(self, name: Name) -> Signal:
         if self._inputs is not None:
-            raise undriven(name.value, name.where, [*self._ports, *self._members, *self.drivers])
+            paths = chain(self._members, self.known, self.drivers)
+            raise undriven(name.value, name.where, (path for path in paths if not path.endswith("]")))
         self.inferred_inputs.append(name.value)
         return self.settle(name.value, 1)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -80,7 +80,7 @@ class Wiring:
         elif isinstance(node, _REFERENCES) and self._is_wire(node, scope):
             self.wires.read(node, scope)
 
-    def _catch_up(self, lines: Sequence[_Line], postponed: dict[int, list[Guess]]) -> None:
+    def _catch_up(self, lines: Sequence[_Line], postponed: Mapping[int, list[Guess]]) -> None:
         """Build each postponed line after those that it waits for. Where they form a ring, guess."""
         line_of = {
             target.path: number
@@ -88,17 +88,23 @@ class Wiring:
             for target in lines[number].targets
             if target.wires is None
         }
-        for first in list(postponed):
-            pending = [(first, False)]
+        started: set[int] = set()
+        pending = [(number, False) for number in reversed(list(postponed))]
+        try:
             while pending:
                 number, is_ready = pending.pop()
                 if is_ready:
                     self._assign(lines[number])
-                elif number in postponed:
+                elif number not in started:
+                    started.add(number)
                     pending.append((number, True))
-                    waits = postponed.pop(number)
-                    pending += [(line_of[wait.path], False) for wait in waits if wait.path in line_of]
-        self.wires.check_guesses()
+                    pending += [
+                        (line_of[wait.path], False) for wait in postponed[number] if wait.path in line_of
+                    ]
+        finally:
+            # Any other error may be only a consequence of a wrong guess.
+            if wrong := self.wires.wrong_guess():
+                raise _ring(wrong, {path: postponed[number] for path, number in line_of.items()}) from None
 
     def _assign(self, line: _Line) -> None:
         targets, value, scope = line
@@ -155,9 +161,7 @@ class Wiring:
             raise operator_on_wires(node.at)
         value = self._module.evaluator.value(node, scope)
         if not isinstance(value, int) or value not in (0, 1):
-            hint = (
-                "for a wider one, join bits: {1, 0, 1}. A name that starts with a digit goes in `backquotes`"
-            )
+            hint = "for more bits, join them: {1, 0, 1}; a name made of digits goes in `backquotes`"
             raise CircuitError(f"a constant wire is 0 or 1, not {describe(value)}", node.at.where, hint)
         return value
 
@@ -219,7 +223,8 @@ class Wiring:
         elif len(targets) == 1:
             whole = self._target_wires(targets[0], sum(widths), stem)
         else:
-            message = f"the left side has {len(targets)} names, but the right gives {counted(len(widths), 'result')}"
+            gives = counted(len(widths), "result")
+            message = f"the left side has {len(targets)} names, but the right gives {gives}"
             raise CircuitError(message, at.where, "'_' discards a result; {high, low} splits a bus")
         wires = iter(whole)
         return [tuple(islice(wires, width)) for width in widths]
@@ -245,6 +250,22 @@ class Wiring:
     def _fresh(self, stem: str) -> str:
         self.made_up.append(self._namer.fresh(stem))
         return self.made_up[-1]
+
+
+def _ring(guess: Guess, waits: Mapping[str | None, Sequence[Guess]]) -> CircuitError:
+    reader_of: dict[str, str] = {}
+    reached = [guess.path]
+    for path in reached:
+        for wait in waits.get(path, ()):
+            if wait.path not in reader_of:
+                reader_of[wait.path] = path
+                reached.append(wait.path)
+    ring = [guess.path]
+    while reader_of.get(ring[-1], guess.path) != guess.path:
+        ring.append(reader_of[ring[-1]])
+    shown = ring if len(ring) <= 12 else [*ring[:10], "..."]
+    hint = f"if no bit depends on itself, drive the bus as a slice: {guess.path}[high:0] = ..."
+    return CircuitError(f"these buses form a loop: {' -> '.join([*shown, guess.path])}", guess.at.where, hint)
 
 
 def _written(target: Target) -> str:

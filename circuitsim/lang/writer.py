@@ -108,7 +108,8 @@ def _gate_lines(circuit: Circuit, names: Mapping[str, str]) -> Iterator[str]:
         elif wire not in hidden:
             key = kind, id(gate.rule)
             name, options = styles.get(key) or styles.setdefault(key, _style(kind, gate.rule))
-            yield f"{names[wire]} = {name}({', '.join([*[names[source] for source in gate.inputs], *options])})"
+            arguments = [names[source] for source in gate.inputs] + options
+            yield f"{names[wire]} = {name}({', '.join(arguments)})"
 
 
 def _style(kind: str, rule: Rule) -> tuple[str, list[str]]:
