@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from circuitsim.report.plotting import plot
     from circuitsim.report.truth_table import truth_table
     from circuitsim.weights.geometry import explain
+    from circuitsim.weights.synthesis import synth
 
 # Imported on first use, since `run` needs none of them.
 _LAZY = {
     "draw": "report.diagram",
     "explain": "weights.geometry",
     "plot": "report.plotting",
+    "synth": "weights.synthesis",
     "truth_table": "report.truth_table",
     "write_html": "report.html_page",
 }
@@ -50,6 +52,7 @@ __all__ = [
     "plot",
     "save",
     "simulate",
+    "synth",
     "truth_table",
     "verify",
     "write_html",

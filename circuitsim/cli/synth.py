@@ -1,0 +1,50 @@
+"""`circuitsim synth`."""
+
+from typing import Any
+
+import click
+
+from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
+
+
+@click.command()
+@click.argument("file", type=click.Path(), required=False)
+@click.option("-o", "--output", type=click.Path(), metavar="OUT.circ", help="Save the network here.")
+@click.option(
+    "--fan-in", type=int, default=8, show_default=True, metavar="K", help="The most inputs to a gate."
+)
+@click.option("--max-weight", type=int, metavar="W", help="Keep the integer weights between -W and W.")
+@click.option(
+    "--objective",
+    type=click.Choice(["gates", "depth"]),
+    default="gates",
+    show_default=True,
+    help="What to make as small as possible.",
+)
+@click.option("--formula", multiple=True, metavar="'Y = ...'", help="Build this instead of a file. Repeats.")
+@click.option("--inputs", metavar="'A[4], B'", help="The inputs of a formula.")
+@click.option("--outputs", metavar="Y,Z", help="The output columns of a table, or the outputs of a formula.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Give up if the proof takes longer.")
+@circuit_options
+@json_option
+def synth(file: str | None, loading: dict[str, Any], as_json: bool, **options: Any) -> None:
+    """Build a small network of perceptrons for a netlist, a table or a formula.
+
+    The network is proved right before it is saved, and carries its own expectation.
+
+    \b
+    Examples:
+      circuitsim synth circuits/adder.circ -o small_adder.circ --fan-in 6
+      circuitsim synth --formula 'y = a ^ b' -o xor.circ
+    """
+    # Here, so that listing the commands does not load the solver.
+    from circuitsim.report.inspection import summary_text
+    from circuitsim.weights import synthesis
+
+    result = synthesis.synth(file, **options, **loading)
+    if as_json:
+        emit_json(result.to_dict())
+        return
+    echo(summary_text(result.summary))
+    saved = f"wrote {' and '.join(result.written)}" if result.written else "add -o OUT.circ to save it"
+    echo(f"\nproved right; {saved}")

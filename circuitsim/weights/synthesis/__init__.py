@@ -1,0 +1,106 @@
+"""Synthesis: a small or shallow network of perceptrons for any netlist, table or formula."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.summary import Summary, info
+from circuitsim.errors import CircuitError
+from circuitsim.files import PathLike
+from circuitsim.verify.scores import REPORT_FORMAT, Report
+from circuitsim.weights.publishing import check_destination, publish
+from circuitsim.weights.synthesis.export import circuit_of
+from circuitsim.weights.synthesis.gates import Bounds
+from circuitsim.weights.synthesis.optimisation import best_network
+from circuitsim.weights.target import load_target
+
+OBJECTIVES = ("gates", "depth")
+
+
+@dataclass(frozen=True, repr=False)
+class Synthesis:
+    file: str
+    circuit: Circuit
+    """The network, with what it was built from as its expectation."""
+    text: str
+    summary: Summary
+    report: Report
+    """The proof that `circuit` meets that expectation."""
+    written: tuple[str, ...]
+
+    @property
+    def gates(self) -> int:
+        return self.summary.gates
+
+    @property
+    def depth(self) -> int:
+        return self.summary.depth
+
+    def __repr__(self) -> str:
+        return f"<Synthesis {self.file}: {self.gates} gates, depth {self.depth}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": REPORT_FORMAT,
+            "file": self.file,
+            "verdict": self.report.verdict,
+            **{key: value for key, value in self.summary.to_dict().items() if key != "kinds"},
+            "written": list(self.written),
+        }
+
+
+def synth(
+    source: PathLike | Circuit | tuple[Any, Any] | None = None,
+    output: PathLike | None = None,
+    *,
+    fan_in: int = 8,
+    max_weight: int | None = None,
+    objective: str = "gates",
+    formula: str | Sequence[str] = (),
+    inputs: str | None = None,
+    outputs: str | Sequence[str] | None = None,
+    timeout: float | None = None,
+    defines: Mapping[str, object] | None = None,
+    top: str | None = None,
+    cut_latches: bool = False,
+) -> Synthesis:
+    """Build a netlist, table or specification (`source`), or a `formula`, from integer-weight perceptrons.
+
+    The keywords are the options of `circuitsim synth`. The result is proved right, then saved as `output`.
+    """
+    if objective not in OBJECTIVES:
+        raise CircuitError(f"objective must be one of {', '.join(OBJECTIVES)}, not {objective!r}")
+    bounds = Bounds(
+        _at_least(2, fan_in, "the fan-in"),
+        None if max_weight is None else _at_least(1, max_weight, "the largest weight"),
+    )
+    target = load_target(
+        source,
+        formula=formula,
+        inputs=inputs,
+        outputs=outputs,
+        defines=defines,
+        top=top,
+        cut_latches=cut_latches,
+    )
+    check_destination(target, output)
+    with collector_paused():
+        network = best_network(target, bounds, shallow=objective == "depth")
+    circuit = circuit_of(network, target.input_ports, target.output_ports, target.file)
+    header = (
+        f"Synthesised from {os.path.basename(target.file)}, with at most {fan_in} inputs to a perceptron."
+    )
+    saved = publish(target, circuit, output, header=header, timeout=timeout)
+    return Synthesis(target.file, saved.circuit, saved.text, info(saved.circuit), saved.report, saved.files)
+
+
+def _at_least(least: int, value: object, what: str) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise CircuitError(f"{what} must be a whole number, at least {least}, not {value!r}")
+    return int(value)

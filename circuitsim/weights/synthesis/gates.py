@@ -1,0 +1,114 @@
+"""Threshold gates over signals, and the test of which truth tables one gate computes.
+
+Signals are numbered as in a Program. A gate reads either polarity of any signal and has only positive
+weights, so an inverter costs nothing until the network is written out.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from circuitsim.circuit.perceptron import IntegerForm
+from circuitsim.logic.program import TRUE, Program
+from circuitsim.logic.threshold import positive_terms
+from circuitsim.weights.separation import smallest_weights
+
+MOST_TABLE_INPUTS = 8
+"""Cuts and merged gates are found from truth tables of up to this many inputs."""
+
+
+class Gate(NamedTuple):
+    """Fires when the weights of its high inputs reach `form.least`. The heaviest input comes first."""
+
+    inputs: tuple[int, ...]
+    form: IntegerForm
+
+    @property
+    def sources(self) -> list[int]:
+        return [signal >> 1 for signal in self.inputs]
+
+    def as_signal(self) -> int | None:
+        """The constant or the input that the gate always equals, if any."""
+        weights, least = self.form
+        if not 0 < least <= sum(weights):
+            return int(least <= 0)
+        return self.inputs[0] if sum(weights[1:]) < least <= weights[0] else None
+
+    def negated(self) -> "Gate":
+        weights, least = self.form
+        return Gate(
+            tuple([signal ^ 1 for signal in self.inputs]), IntegerForm(weights, sum(weights) - least + 1)
+        )
+
+    def where(self, high: int) -> "Gate":
+        """What is left of the gate where `high`, an input or its negation, is 1."""
+        return gate_on([TRUE ^ at ^ high if at >> 1 == high >> 1 else at for at in self.inputs], self.form)
+
+    def column(self, columns: Mapping[int, int], everywhere: int) -> int:
+        """The gate's bit column, given one for each of its input signals."""
+        inputs, values = self.inputs, [0, everywhere]
+        for place, low, high in _decisions(self.form):
+            value = columns[inputs[place]]
+            if high != 1:
+                value &= values[high]
+            values.append(value | values[low] if low else value)
+        return values[-1]
+
+
+class Bounds(NamedTuple):
+    """What the hardware allows one gate."""
+
+    fan_in: int
+    max_weight: int | None = None
+
+    def allow(self, gate: Gate) -> bool:
+        return self.allow_weights(gate.form.weights)
+
+    def allow_weights(self, weights: Sequence[int]) -> bool:
+        return len(weights) <= self.fan_in and (
+            self.max_weight is None or max(weights, default=0) <= self.max_weight
+        )
+
+
+def gate_on(signals: Iterable[int], form: IntegerForm) -> Gate:
+    """A gate from weights of either sign."""
+    terms, least = positive_terms(list(signals), form)
+    ordered = sorted(terms, key=terms.__getitem__, reverse=True)
+    return Gate(tuple(ordered), IntegerForm(tuple([terms[signal] for signal in ordered]), least))
+
+
+def whole_gate(program: Program, signals: Sequence[int], weights: Sequence[int], least: int) -> int:
+    """A gate that the mapper keeps as it is."""
+    gate = gate_on(signals, IntegerForm(tuple(weights), least))
+    signal = gate.as_signal()
+    return program.wide_threshold(*gate) if signal is None else signal
+
+
+def gate_for(table: int, signals: Sequence[int], care: int | None = None) -> Gate | None:
+    """The gate with the smallest weights whose truth table over `signals` is `table`, if there is one."""
+    found = _on_places(table, len(signals), care)
+    return found and Gate(tuple([signals[(at >> 1) - 1] ^ (at & 1) for at in found.inputs]), found.form)
+
+
+@lru_cache(maxsize=1 << 16)
+def _on_places(table: int, input_count: int, care: int | None) -> Gate | None:
+    form = smallest_weights(table, input_count, care)
+    return form and gate_on(range(2, 2 * input_count + 2, 2), form)
+
+
+@lru_cache(maxsize=4096)
+def _decisions(form: IntegerForm) -> tuple[tuple[int, int, int], ...]:
+    """Steps `low | input & high`, whose operands index earlier results after the constants 0 and 1."""
+    weights = form.weights
+    steps: dict[tuple[int, int, int], int] = {}
+
+    @cache
+    def reaches(place: int, needed: int, available: int) -> int:
+        if needed <= 0 or needed > available:
+            return int(needed <= 0)
+        rest = available - weights[place]
+        low, high = reaches(place + 1, needed, rest), reaches(place + 1, needed - weights[place], rest)
+        return low if low == high else steps.setdefault((place, low, high), len(steps) + 2)
+
+    reaches(0, form.least, sum(weights))
+    return tuple(steps)

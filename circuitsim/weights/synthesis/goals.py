@@ -1,0 +1,120 @@
+"""What each output has to be, in every form that is at hand: as logic, as listed rows, as a truth table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitsim import limits
+from circuitsim.engine import evaluate_columns
+from circuitsim.logic.bits import counting_columns, ones, set_bits
+from circuitsim.logic.program import FALSE, Program
+from circuitsim.logic.rewrite import copy_nodes, extract
+from circuitsim.tables.packing import bit_array, bit_column
+from circuitsim.weights.outputs import ListedOutput, outputs_of
+from circuitsim.weights.target import Target
+
+MOST_TABLED_INPUTS = 20
+_ALWAYS_TABLED_INPUTS = 16
+
+
+class Truth(NamedTuple):
+    """The rows on which an output must be 1, and those on which it must be 0."""
+
+    true: int
+    false: int
+
+
+class Table(NamedTuple):
+    """Bit i of a row's number is the value of `signals[i]`."""
+
+    signals: tuple[int, ...]
+    truth: Truth
+
+    @property
+    def is_complete(self) -> bool:
+        return self.truth.true | self.truth.false == ones(1 << len(self.signals))
+
+    def narrowed(self) -> "Table":
+        """The same without the inputs that it can do without."""
+        signals, (true, false) = list(self.signals), self.truth
+        for place in reversed(range(len(signals))):
+            high, step = counting_columns(len(signals))[place], 1 << place
+            if not high & (true & false << step | false & true << step):
+                halves = (bit_array(side, 1 << len(signals)).reshape(-1, 2, step) for side in (true, false))
+                true, false = (bit_column(half.any(axis=1).ravel()) for half in halves)
+                del signals[place]
+        return Table(tuple(signals), Truth(true, false))
+
+
+@dataclass
+class Goal:
+    """One output. It has `logic` or `rows`, and also a `table` if it reads few enough inputs."""
+
+    logic: int | None = None
+    rows: ListedOutput | None = None
+    table: Table | None = None
+
+
+def goals_of(target: Target, fan_in: int) -> list[Goal]:
+    """A goal for each output. Its signals are in `target.checks.program`."""
+    checks = target.checks
+    program, goals = checks.program, {wire: Goal(FALSE) for wire in target.output_ports.bits}
+    sides = {wire: [FALSE, FALSE] for wire in goals}
+    if checks.listed:
+        for output in outputs_of(target):
+            inputs = tuple(checks.signals[wire] for wire in output.wires)
+            if isinstance(output, ListedOutput):
+                goals[output.name] = Goal(None, output, _table_of_rows(output, inputs, target))
+                del sides[output.name]
+            else:
+                given = {old >> 1: new for old, new in zip(output.program.inputs, inputs)}
+                copies = copy_nodes(
+                    output.program, program, output.program.cone(output.sides), given, keep_wide=True
+                )
+                sides[output.name] = [copies[side >> 1] ^ (side & 1) for side in output.sides]
+                goals[output.name].logic = sides[output.name][0]
+    else:
+        for check in checks.bits:
+            true, false = sides[check.name]
+            ours = program.and_(check.scored, check.expected), program.and_(check.scored, check.expected ^ 1)
+            sides[check.name] = [program.or_(true, ours[0]), program.or_(false, ours[1])]
+            # With one expectation, following it on the rows that are not scored needs no logic to find them.
+            goals[check.name].logic = check.expected if true == false == FALSE else sides[check.name][0]
+    limits.SYNTHESIS_OPERATIONS.check(len(program), target.expectation.where)
+    _add_tables(program, [(goals[wire], pair) for wire, pair in sides.items()], fan_in)
+    return list(goals.values())
+
+
+def _add_tables(program: Program, sides: Sequence[tuple[Goal, Sequence[int]]], fan_in: int) -> None:
+    supports = program.supports()
+    most = max(_ALWAYS_TABLED_INPUTS, min(fan_in, MOST_TABLED_INPUTS))
+    is_small = len(program.inputs) <= most and len(sides) << len(program.inputs) <= 1 << 24
+    by_support = defaultdict(list)
+    for goal, (true, false) in sides:
+        support = ones(len(program.inputs)) if is_small else supports[true >> 1] | supports[false >> 1]
+        if support.bit_count() <= most:
+            by_support[support].append((goal, true, false))
+    for support, group in by_support.items():
+        inputs = tuple(program.inputs[place] for place in set_bits(support))
+        part, signals = extract(
+            program, [side for _, *pair in group for side in pair], inputs, keep_wide=True
+        )
+        columns = evaluate_columns(part, signals, counting_columns(len(inputs)), 1 << len(inputs))
+        for (goal, _, _), true, false in zip(group, columns[::2], columns[1::2]):
+            goal.table = Table(inputs, Truth(true, false))
+
+
+def _table_of_rows(rows: ListedOutput, inputs: tuple[int, ...], target: Target) -> Table | None:
+    if len(inputs) > MOST_TABLED_INPUTS:
+        limits.SYNTHESIS_ROWS.check(rows.size, target.expectation.where)
+        return None
+    numbers = np.zeros(rows.size, np.int32)
+    for place, column in enumerate(rows.columns):
+        numbers |= bit_array(column, rows.size).astype(np.int32) << place
+    sides = np.zeros((2, 1 << len(inputs)), bool)
+    for side, column in zip(sides, (rows.true, rows.false)):
+        side[numbers[bit_array(column, rows.size).view(bool)]] = True
+    return Table(inputs, Truth(*map(bit_column, sides)))

@@ -1,0 +1,140 @@
+"""The network of threshold gates that the passes edit."""
+
+import copy
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from circuitsim.weights.synthesis.gates import Gate, gate_on
+
+OUTPUT = -1
+"""Stands among a node's readers for the network's outputs."""
+
+
+class Network:
+    """Node 0 is the constant 0, and the inputs follow."""
+
+    def __init__(self, input_count: int) -> None:
+        self.input_count = input_count
+        self.gates: dict[int, Gate] = {}
+        self.readers: dict[int, set[int]] = defaultdict(set)
+        self.levels: dict[int, int] = dict.fromkeys(range(input_count + 1), 0)
+        self.outputs: list[int] = []
+        self._next_node = input_count + 1
+        self._touched: list[int] = []
+
+    @property
+    def inputs(self) -> range:
+        return range(2, 2 * self.input_count + 2, 2)
+
+    @property
+    def depth(self) -> int:
+        return max((self.levels[signal >> 1] for signal in self.outputs), default=0)
+
+    def order(self) -> list[int]:
+        """The gates, each after those that it reads."""
+        return sorted(self.gates, key=self.levels.__getitem__)
+
+    def gate_of(self, signal: int) -> Gate:
+        gate = self.gates[signal >> 1]
+        return gate.negated() if signal & 1 else gate
+
+    def copy(self) -> "Network":
+        twin = copy.copy(self)
+        twin.gates, twin.levels, twin.outputs, twin._touched = (
+            dict(self.gates),
+            dict(self.levels),
+            [*self.outputs],
+            [],
+        )
+        twin.readers = defaultdict(set, {node: set(readers) for node, readers in self.readers.items()})
+        return twin
+
+    def add(self, gate: Gate) -> int:
+        """The signal of a new gate. One that is constant or passes on a single input is not made."""
+        if (signal := gate.as_signal()) is not None:
+            return signal
+        node = self._next_node
+        self._next_node += 1
+        self._connect(node, gate)
+        self._touched.append(node)
+        return 2 * node
+
+    def set_outputs(self, signals: Sequence[int]) -> None:
+        for signal in self.outputs:
+            self.readers[signal >> 1].discard(OUTPUT)
+        self.outputs = list(signals)
+        for signal in signals:
+            self.readers[signal >> 1].add(OUTPUT)
+        self._touched += self.gates
+        self.tidy()
+
+    def rewire(self, node: int, gate: Gate) -> Gate:
+        """Compute `node` with another gate, which must not depend on it, and give the old one.
+
+        Nothing is removed before `tidy`, so rewiring with the old gate undoes it.
+        """
+        old = self.gates[node]
+        for source in old.sources:
+            self.readers[source].discard(node)
+        self._connect(node, gate)
+        self._touched += [node, *old.sources]
+        return old
+
+    def tidy(self) -> None:
+        """Remove the gates that rewiring has left unread, constant, or equal to one of their inputs."""
+        while self._touched:
+            node = self._touched.pop()
+            if node not in self.gates:
+                continue
+            if (signal := self.gates[node].as_signal()) is not None:
+                self._bypass(node, signal)
+            if not self.readers[node]:
+                for source in self.gates.pop(node).sources:
+                    self.readers[source].discard(node)
+                    self._touched.append(source)
+
+    def depends_on(self, node: int, earlier: int) -> bool:
+        floor, pending, seen = self.levels[earlier], [node], {node}
+        for current in pending:
+            if self.levels[current] > floor:
+                fresh = set(self.gates[current].sources) - seen
+                seen |= fresh
+                pending += fresh
+        return earlier in seen
+
+    def owned_by(self, node: int, among: set[int]) -> set[int]:
+        """The gates in `among` that would go with `node`, since nothing else needs them."""
+        owned, pending = {node}, [node]
+        for current in pending:
+            for source in self.gates[current].sources:
+                if source in among and source not in owned and self.readers[source] <= owned:
+                    owned.add(source)
+                    pending.append(source)
+        return owned - {node}
+
+    def _bypass(self, node: int, signal: int) -> None:
+        def moved(signals: Iterable[int]) -> list[int]:
+            return [signal ^ (at & 1) if at >> 1 == node else at for at in signals]
+
+        for reader in list(self.readers[node]):
+            if reader == OUTPUT:
+                self.readers[node].remove(OUTPUT)
+                self.readers[signal >> 1].add(OUTPUT)
+                self.outputs = moved(self.outputs)
+            else:
+                inputs, form = self.gates[reader]
+                self.rewire(reader, gate_on(moved(inputs), form))
+
+    def _connect(self, node: int, gate: Gate) -> None:
+        self.gates[node] = gate
+        for source in gate.sources:
+            self.readers[source].add(node)
+        levels, stale = self.levels, [(0, node)]
+        while stale:
+            _, current = heapq.heappop(stale)
+            level = 1 + max([levels[signal >> 1] for signal in self.gates[current].inputs], default=0)
+            if levels.get(current) != level:
+                levels[current] = level
+                for reader in self.readers[current] - {OUTPUT}:
+                    heapq.heappush(stale, (levels[reader], reader))

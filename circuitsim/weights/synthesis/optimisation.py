@@ -1,0 +1,99 @@
+"""The order of the passes."""
+
+import math
+import random
+from collections.abc import Iterator
+
+from circuitsim.weights.synthesis.elimination import eliminate_gates
+from circuitsim.weights.synthesis.export import network_of
+from circuitsim.weights.synthesis.gates import Bounds
+from circuitsim.weights.synthesis.mapping import map_program
+from circuitsim.weights.synthesis.network import Network
+from circuitsim.weights.synthesis.packing import pack_gates
+from circuitsim.weights.synthesis.regrouping import regroup_gates
+from circuitsim.weights.synthesis.shortening import shorten
+from circuitsim.weights.synthesis.structures import Structures
+from circuitsim.weights.synthesis.subject import subject_program
+from circuitsim.weights.synthesis.timing import Deadlines
+from circuitsim.weights.target import Target
+
+_MOST_ROUNDS = 8
+_WORTHWHILE_SHARE = 0.002
+_SHORTENING_TRIES = 3
+_SMALL = 300
+"""Networks of up to this many gates are quick enough to improve that every start is tried."""
+
+
+def best_network(target: Target, bounds: Bounds, shallow: bool) -> Network:
+    """The network with the fewest gates that the passes find or, if `shallow`, with the fewest levels."""
+
+    def cost(network: Network) -> tuple[int, int]:
+        return (network.depth, len(network.gates)) if shallow else (len(network.gates), network.depth)
+
+    first, *others = sorted(_starts(target, bounds, shallow), key=cost)
+    tried = [first, *(network for network in others if len(network.gates) <= _SMALL)]
+    return min((_improved(network, bounds, shallow) for network in tried), key=cost)
+
+
+def _starts(target: Target, bounds: Bounds, shallow: bool) -> Iterator[Network]:
+    structures = Structures(target, bounds)
+    for signals in structures:
+        for for_depth in (shallow, not shallow):
+            network = map_program(
+                *subject_program(structures.program, signals, bounds, for_depth), bounds, for_depth
+            )
+            _use_single_gates(network, structures)
+            yield network
+            if len(network.gates) > _SMALL:
+                break
+    if target.netlist and (
+        network_as_written := network_of(target.netlist, target.output_ports.bits, bounds)
+    ):
+        yield network_as_written
+
+
+def _use_single_gates(network: Network, structures: Structures) -> None:
+    """Put each output that is a threshold function of the inputs directly on them."""
+    for signal, goal, gate in zip(network.outputs, structures.goals, structures.thresholds):
+        # Other gates may read the output, so its value must stay the same on every row.
+        if (
+            gate
+            and goal.table
+            and goal.table.is_complete
+            and structures.bounds.allow(gate)
+            and signal >> 1 in network.gates
+        ):
+            network.rewire(signal >> 1, gate.negated() if signal & 1 else gate)
+    network.tidy()
+
+
+def _improved(network: Network, bounds: Bounds, shallow: bool) -> Network:
+    # Chance only varies the windows from round to round. The seed is fixed, so the result is too.
+    chance = random.Random(0)
+    if shallow:
+        _shrink(network, bounds, network.depth, chance)
+        while shallower := _shallower(network, bounds):
+            network = shallower
+    idle_rounds = 0
+    for _ in range(_MOST_ROUNDS):
+        before = len(network.gates)
+        _shrink(network, bounds, network.depth if shallow else math.inf, chance)
+        idle_rounds += before - len(network.gates) <= _WORTHWHILE_SHARE * before
+        if idle_rounds == 2:
+            break
+    return network
+
+
+def _shrink(network: Network, bounds: Bounds, depth: float, chance: random.Random) -> None:
+    pack_gates(network, bounds, Deadlines(network, depth))
+    eliminate_gates(network, bounds, Deadlines(network, depth))
+    regroup_gates(network, bounds, Deadlines(network, depth), chance)
+
+
+def _shallower(network: Network, bounds: Bounds) -> Network | None:
+    """A copy with fewer levels, if one is found."""
+    trial, goal = network.copy(), network.depth - max(1, network.depth // 8)
+    for _ in range(_SHORTENING_TRIES):
+        if trial.depth > goal:
+            shorten(trial, bounds, goal)
+    return trial if trial.depth < network.depth else None

@@ -1,0 +1,126 @@
+"""Making a network shallower, one level at a time.
+
+Seen from its latest input x, a gate is a decision list that ends in x. The lists of the gates along a slow
+path join into one. Its stretches of early signals are then worked out ahead, by one gate for "generate" and
+one for "kill" as in a carry-lookahead adder, until what is left fits a single gate.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from circuitsim.logic.program import FALSE
+from circuitsim.weights.synthesis.decisions import Step, leading_steps, list_gate, step_on
+from circuitsim.weights.synthesis.gates import Bounds, Gate
+from circuitsim.weights.synthesis.network import Network
+from circuitsim.weights.synthesis.regrouping import list_over
+from circuitsim.weights.synthesis.timing import Deadlines
+from circuitsim.weights.synthesis.windows import window_at
+
+_MOST_JOINED = 6
+_MOST_HELPERS = 4
+
+
+def shorten(network: Network, bounds: Bounds, depth: int) -> None:
+    """Speed up the gates that keep the network from having this depth, where a way is found."""
+    deadlines = Deadlines(network, depth)
+    for node in network.order():
+        if node in network.gates and network.levels[node] > max(deadlines[node], 1):
+            level = network.levels[node] - 1
+            gate = (
+                _from_window(network, node, level, bounds, 1)
+                or _from_path(network, node, level, bounds)
+                or _from_window(network, node, level, bounds, _MOST_HELPERS)
+            )
+            if gate:
+                network.rewire(node, gate)
+                deadlines.tighten(node)
+            network.tidy()
+
+
+def _from_window(network: Network, node: int, level: int, bounds: Bounds, most_helpers: int) -> Gate | None:
+    late = [source for source in network.gates[node].sources if network.levels[source] >= level]
+    window = window_at(network, node, late)
+    return window and list_over(network, window, list(window.nodes), level, bounds, most_helpers)
+
+
+def _from_path(network: Network, node: int, level: int, bounds: Bounds) -> Gate | None:
+    steps: list[Step] = []
+    tail = 2 * node
+    for _ in range(_MOST_JOINED):
+        if tail >> 1 not in network.gates:
+            break
+        more, tail = _as_list(network, network.gate_of(tail))
+        for step in more:
+            steps += _opened(network, step, level)
+        if any(network.levels[signal >> 1] >= level for signal, _ in steps):
+            break
+        if network.levels[tail >> 1] < level:
+            for rounds in range(1, min(level, 3) + 1):
+                gate = _fitted(network, [*steps, (tail, 1)], range(level - 1 - rounds, level - 1), bounds)
+                if gate:
+                    return gate
+    return None
+
+
+def _as_list(network: Network, gate: Gate) -> tuple[list[Step], int]:
+    """The steps that lead to the gate's latest input, and that input."""
+    tail = max(reversed(gate.inputs), key=lambda signal: network.levels[signal >> 1])
+    steps, rest = leading_steps(gate, tail)
+    if rest.as_signal() is not None:
+        return steps, network.add(rest)
+    generate, kill = rest.where(tail ^ 1), rest.where(tail).negated()
+    return [*steps, (network.add(generate), 1), (network.add(kill), 0)], tail
+
+
+def _opened(network: Network, step: Step, level: int) -> list[Step]:
+    """A step on a late OR, as a step for each of its terms."""
+    signal, answer = step
+    if network.levels[signal >> 1] < level:
+        return [] if signal == FALSE else [step]
+    rest = gate = network.gate_of(signal)
+    terms = [term for term in gate.inputs if step_on(gate, term) == (term, 1)]
+    if not terms:
+        return [step]
+    for term in terms:
+        rest = rest.where(term ^ 1)
+    return [part for term in (*terms, network.add(rest)) for part in _opened(network, (term, answer), level)]
+
+
+def _fitted(network: Network, steps: list[Step], rounds: Sequence[int], bounds: Bounds) -> Gate | None:
+    """One gate for a list that ends in 0. Each round works out ahead the signals up to its level."""
+
+    def level_of(step: Step) -> int:
+        return network.levels[step[0] >> 1]
+
+    for early in rounds:
+        # Neighbouring steps with one answer may change places, which brings the early ones together.
+        blocks = [sorted(block, key=level_of) for _, block in groupby(steps, key=lambda step: step[1])]
+        steps = [step for block in blocks for step in block]
+        while not bounds.allow(list_gate(steps, 0)):
+            stretch = _best_stretch([level_of(step) <= early for step in steps], steps, bounds)
+            if stretch is None:
+                break
+            part = steps[stretch]
+            ahead = [(network.add(list_gate(part, 0)), 1)]
+            if stretch.stop < len(steps):
+                ahead.append(
+                    (network.add(list_gate([(signal, 1) for signal, answer in part if not answer], 0)), 0)
+                )
+            steps[stretch] = [step for step in ahead if step[0] != FALSE]
+    gate = list_gate(steps, 0)
+    return gate if bounds.allow(gate) else None
+
+
+def _best_stretch(early: Sequence[bool], steps: Sequence[Step], bounds: Bounds) -> slice | None:
+    """The early steps, few enough for one gate, whose replacement shortens the list most."""
+    best, most_saved = None, 0.0
+    for start in range(len(steps)):
+        for stop in range(start + 1, min(start + bounds.fan_in, len(steps)) + 1):
+            if not early[stop - 1] or (
+                bounds.max_weight and not bounds.allow(list_gate(steps[start:stop], 0))
+            ):
+                break
+            needed = 1 if stop == len(steps) else len({answer for _, answer in steps[start:stop]})
+            if (saved := stop - start - needed) > most_saved:
+                best, most_saved = slice(start, stop), saved
+    return best

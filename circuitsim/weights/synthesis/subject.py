@@ -1,0 +1,116 @@
+"""The program that is mapped: only operations that one perceptron can do, in the shapes that suit it.
+
+a ^ b ^ c is [a + b + c - 2 MAJ(a, b, c) >= 1], so with the majority as a leaf it is one more gate, and a full
+adder is two. A half adder shares its AND in the same way. Longer chains of XOR become counters, and a test
+of equality becomes two comparisons.
+"""
+
+import heapq
+from collections.abc import Sequence
+
+from circuitsim import limits
+from circuitsim.logic.program import AND, FALSE, MAJ, THRESHOLD, TRUE, Program
+from circuitsim.logic.rewrite import copy_nodes
+from circuitsim.weights.synthesis.gates import Bounds, whole_gate
+from circuitsim.weights.synthesis.recipes import find_recipes
+from circuitsim.weights.synthesis.symmetric import count_bits, two_level_function, widest_count
+
+
+def subject_program(
+    program: Program, signals: Sequence[int], bounds: Bounds, shallow: bool
+) -> tuple[Program, list[int]]:
+    """The same signals in a program with no XOR, and with no wide gate that is past `bounds`."""
+    program, signals = _within(program, signals, bounds)
+    subject = _Subject(len(program.inputs), bounds, shallow)
+    copies = {0: FALSE} | {old >> 1: new for old, new in zip(program.inputs, subject.inputs)}
+    levels = dict.fromkeys(copies, 0)
+    for node, (kind, sources, negated, pairs) in sorted(find_recipes(program, signals).items()):
+        operands = [copies[source >> 1] ^ (source & 1) for source in sources]
+        arrivals = [levels[source >> 1] for source in sources]
+        levels[node] = 1 + max(arrivals)
+        if kind == AND:
+            signal = subject.all_of([*subject.comparisons(operands[: 2 * pairs]), *operands[2 * pairs :]])
+        elif kind == MAJ:
+            signal = subject.maj(*operands)
+        elif kind == THRESHOLD:
+            signal = whole_gate(subject, operands, *program.forms[node])
+        else:
+            signal = subject.parity(list(zip(arrivals, operands)))
+        copies[node] = signal ^ negated
+    return subject, [copies[signal >> 1] ^ (signal & 1) for signal in signals]
+
+
+def _within(program: Program, signals: Sequence[int], bounds: Bounds) -> tuple[Program, list[int]]:
+    """A copy in which the wide gates that are past `bounds` have become adder trees."""
+    target = Program(len(program.inputs))
+    copies = {0: FALSE} | {old >> 1: new for old, new in zip(program.inputs, target.inputs)}
+    for node in program.cone(signals):
+        operands, form = program.operands[node], program.forms.get(node)
+        if form and bounds.allow_weights(form.weights):
+            copies[node] = whole_gate(target, [copies[at >> 1] ^ (at & 1) for at in operands], *form)
+        else:
+            copies[node] = copy_nodes(program, target, [node], {at >> 1: copies[at >> 1] for at in operands})[
+                node
+            ]
+        limits.SYNTHESIS_OPERATIONS.check(len(target))
+    return target, [copies[signal >> 1] ^ (signal & 1) for signal in signals]
+
+
+class _Subject(Program):
+    """Makes no XOR node, nor a MAJ that the fan-in forbids."""
+
+    def __init__(self, input_count: int, bounds: Bounds, shallow: bool) -> None:
+        super().__init__(input_count)
+        self.bounds, self.shallow = bounds, shallow
+
+    def xor(self, a: int, b: int) -> int:
+        if a >> 1 == b >> 1 or min(a, b) <= TRUE:
+            return super().xor(a, b)
+        negated, a, b = (a ^ b) & 1, a & -2, b & -2
+        # Not `and_`, which would see the XOR and come back here.
+        return self._node(AND, (self.and_(a, b) ^ 1, self.or_(a, b))) ^ negated
+
+    def maj(self, a: int, b: int, c: int) -> int:
+        if self.bounds.fan_in < 3:
+            return self.or_(self.and_(a, b), self.and_(c, self.or_(a, b)))
+        return super().maj(a, b, c)
+
+    def adder_sum(self, a: int, b: int, c: int) -> int:
+        """a ^ b ^ c, on top of MAJ(a, b, c)."""
+        if self.bounds.fan_in < 3:
+            return self.xor(self.xor(a, b), c)
+        if self.shallow and self.bounds.fan_in > 3:
+            # Three gates on one level, which the next adder can read in place of the sum.
+            just_one = self.and_(self.any_of((a, b, c)), self.maj(a, b, c) ^ 1)
+            return self.or_(just_one, self.all_of((a, b, c)))
+        return self.maj(self.maj(a, b, c) ^ 1, c, self.maj(a, b, c ^ 1))
+
+    def parity(self, terms: list[tuple[int, int]]) -> int:
+        """The XOR of (level, signal) terms, in groups as wide as the bounds allow and the earliest first."""
+        widest = (2 * self.bounds.fan_in + 1) // 3 if self.shallow else widest_count(self.bounds)
+        # Adders feed one another in one level, so two ranks of them beat two ranks of slightly wider groups.
+        if widest < 3 or (self.shallow and (self.bounds.max_weight == 1 or widest < min(len(terms), 9))):
+            widest = 3
+        heapq.heapify(terms)
+        while len(terms) > 1:
+            levels, group = zip(*[heapq.heappop(terms) for _ in range(min(widest, len(terms)))])
+            heapq.heappush(terms, (levels[-1] + 2, self._group_parity(group)))
+        return terms[0][1]
+
+    def _group_parity(self, signals: Sequence[int]) -> int:
+        if len(signals) <= 3:
+            return self.adder_sum(*signals) if len(signals) == 3 else self.xor(*signals)
+        odd = [count & 1 for count in range(len(signals) + 1)]
+        flat = two_level_function(self, signals, odd, self.bounds) if self.shallow else None
+        return count_bits(self, signals, self.bounds)[0] if flat is None else flat
+
+    def comparisons(self, paired: Sequence[int]) -> list[int]:
+        """Signals that all hold when each pair is equal. Words are equal when neither is the larger."""
+        fan_in, max_weight = self.bounds
+        width = 2 * min(fan_in // 2, 16 if max_weight is None else max_weight.bit_length())
+        tests = []
+        for start in range(0, len(paired), width):
+            part = paired[start : start + width]
+            weights = [(-1) ** place << place // 2 for place in range(len(part))]
+            tests += [whole_gate(self, part, [sign * weight for weight in weights], 0) for sign in (1, -1)]
+        return tests
