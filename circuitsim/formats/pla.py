@@ -41,7 +41,7 @@ def write(circuit: Circuit) -> str:
             outputs_of[cube] = outputs_of.get(cube, 0) | 1 << place
         if cubes is None or len(outputs_of) > limits.CUBES.most:
             raise CircuitError(
-                f"found no cover of '{output}' within the limit of {limits.CUBES.most:,} {limits.CUBES.what}",
+                f"found no cover of '{output}' within the limit of {limits.CUBES.most:,} cubes",
                 where,
                 "two levels do not suit this logic: write .blif or .aig instead",
             )

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from circuitsim import limits
 from circuitsim.logic.bits import ones
 
-_WORDS = {"false": "0", "f": "0", "true": "1", "t": "1"}
+_WORDS = {"false": "0", "f": "0", "true": "1", "t": "1", "0.000": "0", "1.000": "1", "-1.000": "0"}
 _OPEN = re.compile(r"-+|x+|\*+")
 _PATTERN = re.compile(r"[01x*-]+")
 _RADIX = re.compile(r"0b[01x*-]+|0o[0-7x*-]+|0x[0-9a-fx*-]+")
 _DECIMAL = re.compile(r"(?:0d|\+)([0-9]+)|(-[1-9][0-9]*)")
-_WHOLE_FLOAT = re.compile(r"([-+]?[0-9]+)(?:[.,]00?|\.0{4,}|\.0+e\+00)")
+_WHOLE_FLOAT = re.compile(r"([-+]?[0-9]+)[.,](?:00?|0{4,})")
+"""Not three zeros, which may be a thousand."""
+_SCIENTIFIC = re.compile(r"(-?[0-9])(?:[.,]([0-9]+))?e[-+]([0-9]{1,2})")
 _DIGITS = re.compile(r"[0-9]+")
 _BITS_IN_DIGIT = {"b": 1, "o": 3, "x": 4}
 
@@ -111,6 +113,11 @@ def _tidy(cell: str) -> str:
     cell = cell.lower().replace("−", "-").replace("–", "-").replace("—", "-")
     if cell[:1].isdigit():
         cell = cell.replace("_", "")
+    if scientific := _SCIENTIFIC.fullmatch(cell):
+        first, rest, places = scientific[1], scientific[2] or "", int(scientific[3])
+        # A number with fewer digits than places has been rounded, and is left to be refused.
+        if places <= len(rest) and not rest[places:].strip("0") and not (places and "e-" in cell):
+            return first + rest[:places]
     whole = _WHOLE_FLOAT.fullmatch(cell)
     return whole[1] if whole else cell
 

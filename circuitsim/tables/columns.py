@@ -72,7 +72,7 @@ def _single_bits(text: str, size: int) -> list[Trits] | None:
 
 def _binary(text: str, size: int, width: int) -> list[Trits] | None:
     if len(text) == size * (width + 1) and text[width :: width + 1] == "\n" * size and _only(text, "01\n"):
-        return [trits(text[place :: width + 1]) for place in reversed(range(width))]
+        return _definite([int(text[-2 - place :: -width - 1], 2) for place in range(width)], size)
     return None
 
 

@@ -15,6 +15,7 @@ from circuitsim.tables.packing import to_columns, to_rows
 _ALWAYS_LISTED = 1 << 16
 _ROWS_WORTH_A_LINE = 256
 _MOST_IMPLIED_ROWS = 1 << 24
+_MOST_ADDED_BITS = 1 << 28
 
 
 def specification(lines: Lines) -> Rows | Cover:
@@ -27,11 +28,8 @@ def specification(lines: Lines) -> Rows | Cover:
     if explicit and (lines.size == every_row or not lines.rest_is_zero) and len(set(keys)) == lines.size:
         return _as_they_stand(lines)
     frees, claims = lines.frees(), to_rows(lines.claim_columns(), lines.size)
-    worthwhile = max(_ALWAYS_LISTED, _ROWS_WORTH_A_LINE * lines.size)
     covered = sum(1 << free.bit_count() for free, claim in zip(frees, claims) if claim)
-    if covered > min(worthwhile, lines.size + limits.EXPANDED_ROWS.most) or (
-        lines.rest_is_zero and every_row > min(worthwhile, max(_MOST_IMPLIED_ROWS, 4 * lines.size))
-    ):
+    if not _worth_listing(lines, covered):
         return _cover(lines, keys, frees, claims)
     merged = _merge(lines, keys, frees, claims)
     if lines.rest_is_zero:
@@ -51,6 +49,7 @@ def samples(lines: Lines) -> Rows:
     frees = lines.frees()
     added = sum(1 << free.bit_count() for free in frees) - lines.size
     limits.EXPANDED_ROWS.check(added, lines.places.of(frees.index(max(frees, key=int.bit_count))))
+    limits.TABLE_BITS.check(added * _row_bits(lines), lines.places.source.at())
     rows: list[int] = []
     claims: list[int] = []
     for key, free, claim in zip(lines.keys(), frees, to_rows(lines.claim_columns(), lines.size)):
@@ -61,6 +60,20 @@ def samples(lines: Lines) -> Rows:
     return _rows(
         lines, len(rows), to_columns(rows, len(lines.inputs)), to_columns(claims, 3 * len(lines.outputs))
     )
+
+
+def _worth_listing(lines: Lines, covered: int) -> bool:
+    """`covered` counts the rows that the lines stand for, with repeats."""
+    worthwhile = max(_ALWAYS_LISTED, _ROWS_WORTH_A_LINE * lines.size)
+    most_added = min(limits.EXPANDED_ROWS.most, _MOST_ADDED_BITS // _row_bits(lines))
+    if covered > min(worthwhile, lines.size + most_added):
+        return False
+    most_implied = max(min(_MOST_IMPLIED_ROWS, limits.TABLE_BITS.most // _row_bits(lines)), 4 * lines.size)
+    return not lines.rest_is_zero or 1 << len(lines.inputs) <= min(worthwhile, most_implied)
+
+
+def _row_bits(lines: Lines) -> int:
+    return len(lines.inputs) + 3 * len(lines.outputs) or 1
 
 
 def _counts_through_every_row(lines: Lines) -> bool:

@@ -9,6 +9,9 @@ from circuitsim.tables.grid_table import GridTable, without_unnamed_columns
 from circuitsim.tables.splitting import END, Record, Splitter, numbered, split_grid
 
 _RULE = re.compile(r"\n(?=[^\n]*\|)[ \t|]*:?-+:?(?:[ \t]*\|[ \t|]*:?-+:?)*[ \t|]*(?=\n|\Z)")
+_NO_BAR = re.compile(r"\n[ \t]*+[^|\s][^|\n]*+(?=\n|\Z)")
+_ROW_WITHOUT_BARS = re.compile(r"\s*[0-9][-0-9x \t]*")
+_LATER_ROW = re.compile(r"\n[ \t]*\||\|[ \t]*[-0-9]")
 _EMPHASIS = re.compile(r"\*\*(.+)\*\*|\*(.+)\*")
 _ESCAPED = re.compile(r"\\([^\w\s]|_)")
 
@@ -43,20 +46,17 @@ def read(text: str, start: Location) -> GridTable:
 
 
 def _end_of_table(text: str, body: int, start: Location) -> int:
-    """Where the rows stop. Blank lines do not stop them, and no row may follow."""
-    prose = re.compile(r"\n[ \t]*[^|\s][^|\n]*(?=\n|\Z)").search(text, body)
-    end = prose.start() if prose else len(text)
-    second = _RULE.search(text, body)
-    while second and "--" not in second[0]:
-        second = _RULE.search(text, second.end())
-    stray = second if second and second.start() >= end else None
-    stray = stray or re.compile(r"\n[^\n]*\|[ \t]*[01]+[ \t]*(?:\||\n|\Z)").search(text, end)
-    if stray:
-        where = start.source.at(text.count("\n", 0, stray.start() + 1) + 1)
-        raise CircuitError("this page has more than one table", where, "keep each table in a file of its own")
-    if prose and not prose[0].strip("01-x \t\n") and prose[0].strip("- \t\n"):
+    """Where prose resumes. Blank lines do not end the table, and no row may follow the prose."""
+    prose = _NO_BAR.search(text, body)
+    if prose is None:
+        return len(text)
+    if _ROW_WITHOUT_BARS.fullmatch(prose[0]):
+        # Kept, so that it is reported as a row of the wrong length.
         return prose.end()
-    return end
+    if stray := _LATER_ROW.search(text, prose.end()):
+        where = start.source.at(text.count("\n", 0, stray.end()) + 1)
+        raise CircuitError("this page has more than one table", where, "keep each table in a file of its own")
+    return prose.start()
 
 
 def _formatting_removed(body: str) -> str:

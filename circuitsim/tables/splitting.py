@@ -111,13 +111,13 @@ def _header_place(head: Sequence[list[str]]) -> int:
     count = Counter(map(len, reversed(head))).most_common(1)[0][0]
     for place, (cells, following) in enumerate(pairwise(head)):
         filled = [cell for cell in cells if cell]
-        if len(filled) > 1 and all(map(is_value, filled)):
-            # Names can be numbers, but only a title of one cell is safe to skip on the way to them.
-            titled = all(sum(map(bool, title)) == 1 for title in head[:place])
+        # Names can be numbers, but only a title of one cell is safe to skip on the way to them.
+        titled = all(sum(map(bool, title)) == 1 for title in head[:place])
+        if len(filled) > 1 and all(map(is_value, filled)) and not all(map(_is_letter, filled)):
             return place if titled and not looks_like_data(filled) else max(place - 1, 0)
         fits = len(cells) >= count and not any(cells[count:]) and len(filled) >= min(2, count)
         if fits and not _is_names(following, count):
-            return place
+            return place if titled or _is_names(cells[:count], count) else 0
     return 0
 
 

@@ -1,0 +1,180 @@
+"""What an expert would write in C. Each peer starts from circuitsim's own simplified program, for free."""
+
+import os
+import subprocess
+import time
+from typing import NamedTuple
+
+from timing import best_of, process
+
+from circuitsim.engine.control import thread_count
+from circuitsim.engine.nesting import plan_nest
+from circuitsim.logic.bits import counting_columns
+from circuitsim.logic.program import AND, XOR
+from circuitsim.logic.rewrite import extract
+from circuitsim.verify.questions import Questions
+
+INNER_INPUTS = 4
+
+
+class Timing(NamedTuple):
+    compile: float
+    run: float
+    output: str | None
+    """None if the run is extrapolated from a share of the rows, or the compiler did not finish."""
+    remark: str
+
+
+def signal_text(signal, zero="ZERO"):
+    return f"{'~' * (signal & 1)}{f'n{signal >> 1}' if signal > 1 else zero}"
+
+
+def assignments(program, signals, form, zero="ZERO"):
+    """A line for each operation, in the syntax that C and Verilog share."""
+    for node in program.cone(signals):
+        a, b, *rest = (signal_text(operand, zero) for operand in program.operands[node])
+        kind = program.kinds[node]
+        value = (
+            f"{a} & {b}"
+            if kind == AND
+            else f"{a} ^ {b}"
+            if kind == XOR
+            else f"({a} & {b}) | ({rest[0]} & ({a} | {b}))"
+        )
+        yield form.format(name=f"n{node}", value=value)
+
+
+def bit_sliced(checks, nested, vector_bytes):
+    """C that prints TP, FP and FN for each output. Nested, gcc hoists what the best four inputs miss."""
+    inputs = checks.program.inputs
+    if nested:
+        inputs = [inputs[place] for place in plan_nest(Questions(checks.program, checks.bits).query, 1).order]
+    pairs = [signal for check in checks.bits for signal in (check.actual, check.expected)]
+    program, pairs = extract(checks.program, pairs, inputs)
+    lanes, words = (8 * vector_bytes).bit_length() - 1, vector_bytes // 8
+    if lanes < 9 and nested:
+        program.inputs.append(program.inputs.pop(lanes))  # Keep the chosen four next to the lanes.
+    inner = INNER_INPUTS if nested else 0
+    names = [signal_text(signal) for signal in program.inputs]
+    patterns = [
+        f"const V {name} = {{{', '.join(f'{column >> 64 * word & 2**64 - 1}ULL' for word in range(words))}}};"
+        for name, column in zip(names, counting_columns(lanes))
+    ]
+    outer = [f"const V {name} = ZERO - (i >> {bit} & 1);" for bit, name in enumerate(names[lanes + inner :])]
+    inside = [
+        f"const V {name} = ZERO - (j >> {bit} & 1);" for bit, name in enumerate(names[lanes : lanes + inner])
+    ]
+    counts = []
+    for index, (actual, expected) in enumerate(zip(pairs[::2], pairs[1::2])):
+        a, e = signal_text(actual), signal_text(expected)
+        counts += [
+            f"sums[{3 * index + k}] += count({value});" for k, value in enumerate((f"{a} & {e}", a, e))
+        ]
+    newline = "\n"
+    return f"""
+#include <immintrin.h>
+#include <stdio.h>
+#include <stdlib.h>
+typedef unsigned long long U;
+typedef U V __attribute__((vector_size({vector_bytes})));
+#define ZERO ((V){{0}})
+static inline V count(V x) {{
+#if defined(__AVX512VPOPCNTDQ__)
+  return (V)_mm512_popcnt_epi64((__m512i)x);
+#elif {vector_bytes} == 32
+  const __m256i table = _mm256_setr_epi8({", ".join(str(bin(n % 16).count("1")) for n in range(32))});
+  const V low = ZERO + 0x0f0f0f0f0f0f0f0fULL;
+  __m256i bytes = _mm256_add_epi8(_mm256_shuffle_epi8(table, (__m256i)(x & low)),
+                                  _mm256_shuffle_epi8(table, (__m256i)(x >> 4 & low)));
+  return (V)_mm256_sad_epu8(bytes, _mm256_setzero_si256());
+#else
+  for (int k = 0; k < {words}; k++) x[k] = __builtin_popcountll(x[k]);
+  return x;
+#endif
+}}
+int main(int argc, char **argv) {{
+  const U stop = 1ULL << {len(names) - lanes - inner} >> atoi(argv[1]);
+  static U total[{len(counts)}];
+  {newline.join(patterns)}
+#pragma omp parallel
+  {{
+    V sums[{len(counts)}] = {{0}};
+#pragma omp for schedule(dynamic, {4096 >> inner})
+    for (U i = 0; i < stop; i++) {{
+      {newline.join(outer)}
+#pragma GCC unroll 1
+      for (U j = 0; j < {1 << inner}; j++) {{
+        {newline.join([*inside, *assignments(program, pairs, "const V {name} = {value};"), *counts])}
+      }}
+    }}
+#pragma omp critical
+    for (int c = 0; c < {len(counts)}; c++) for (int k = 0; k < {words}; k++) total[c] += sums[c][k];
+  }}
+  for (int c = 0; c < {len(counts)}; c += 3)
+    printf("%llu %llu %llu\\n", total[c], total[c + 1] - total[c], total[c + 2] - total[c]);
+}}
+"""
+
+
+def row_loop(checks):
+    """C that evaluates one row at a time and prints ep, mae, wce, mse, mre and wcre of a*b."""
+    (bus,) = checks.words
+    program, product = extract(checks.program, bus.actual.bits)
+    width, newline = len(program.inputs) // 2, "\n"
+    inputs = [f"const U {signal_text(signal)} = row >> {bit};" for bit, signal in enumerate(program.inputs)]
+    return f"""
+#include <stdio.h>
+#include <stdlib.h>
+typedef unsigned long long U;
+#define ZERO 0ULL
+int main(int argc, char **argv) {{
+  const U rows = 1ULL << {2 * width} >> atoi(argv[1]);
+  U wrong = 0, sum = 0, worst = 0, nonzero = 0;
+  double squares = 0, ratios = 0, worst_ratio = 0;
+#pragma omp parallel for reduction(+:wrong, sum, nonzero, squares, ratios) reduction(max:worst, worst_ratio)
+  for (U row = 0; row < rows; row++) {{
+    {newline.join([*inputs, *assignments(program, product, "const U {name} = {value};")])}
+    const U actual = {" | ".join(f"({signal_text(signal)} & 1) << {bit}" for bit, signal in enumerate(product))};
+    const U expected = (row >> {width}) * (row & {2**width - 1});
+    const U error = actual > expected ? actual - expected : expected - actual;
+    const double ratio = expected ? (double)error / expected : 0;
+    wrong += error != 0; sum += error; nonzero += expected != 0;
+    squares += (double)error * error; ratios += ratio;
+    worst = error > worst ? error : worst;
+    worst_ratio = ratio > worst_ratio ? ratio : worst_ratio;
+  }}
+  printf("%.17g %.17g %llu %.17g %.17g %.17g\\n", (double)wrong / rows, (double)sum / rows, worst,
+         squares / rows, ratios / nonzero, worst_ratio);
+}}
+"""
+
+
+def time_c(source, folder, limit, architecture="native"):
+    """The timings at -O1 and at -O3. Past `limit` seconds a compile is stopped and a run extrapolated."""
+    (folder / "peer.c").write_text(source)
+    environment = os.environ | {"OMP_NUM_THREADS": str(thread_count())}
+
+    def run(halvings):
+        return process(folder / "peer", halvings, env=environment)
+
+    timings = []
+    for level in ("-O1", "-O3"):
+        command = ["gcc", level, f"-march={architecture}", "-fopenmp", "peer.c", "-o", "peer"]
+        # `timeout` stops the compiler proper too, which killing gcc would leave running.
+        start = time.perf_counter()
+        code = subprocess.run(["timeout", str(limit), *command], cwd=folder).returncode
+        compile_seconds = time.perf_counter() - start
+        if code == 124:
+            return timings or [Timing(limit, 0, None, f"gcc {level} stopped unfinished, so at least this")]
+        if code:
+            raise RuntimeError("gcc failed")
+        if compile_seconds < 2:
+            compile_seconds = best_of(lambda command=command: process(*command, cwd=folder), 2)[0]
+        halvings = 8
+        while halvings and (seconds := best_of(lambda h=halvings: run(h), 1)[0]) < 0.5:
+            halvings -= 2
+        if halvings and seconds * 2**halvings > limit:
+            timings.append(Timing(compile_seconds, seconds * 2**halvings, None, f"{level}, run extrapolated"))
+        else:
+            timings.append(Timing(compile_seconds, *best_of(lambda: run(0), enough=3), level))
+    return timings

@@ -1,0 +1,270 @@
+"""Checks of every row, beside generated C, ABC, Verilator and NumPy."""
+
+import json
+import math
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import c_peers
+import generate
+import numpy as np
+from timing import EXAMPLES, Row, agree, best_of, process, timed_run
+
+import circuitsim as cs
+from circuitsim import formats
+from circuitsim.engine import jit
+from circuitsim.engine.control import Control, thread_count
+from circuitsim.engine.enumeration import enumerate_rows, plan_enumeration
+from circuitsim.lang import parse_formula
+from circuitsim.logic.rewrite import extract
+from circuitsim.verify.checks import build_checks
+from circuitsim.verify.questions import Questions
+
+_AS_AVX2 = (
+    "from circuitsim.engine import jit; from circuitsim.cli import main;"
+    "avx2 = jit.host()._replace(name='haswell', features='+avx2'); jit.host = lambda: avx2; main()"
+)
+
+
+class Job:
+    """A circuit file, and a reference file or a formula. A reference's ports match by position."""
+
+    def __init__(self, path, expectation, name=None):
+        self.path, self.expectation = path, expectation
+        is_formula = "=" in str(expectation)
+        self.arguments = [
+            path,
+            *(["--formula"] if is_formula else ["--match=position", "--expect"]),
+            expectation,
+        ]
+        self.arguments.append("--method=exhaustive")
+        circuit = cs.load(path)
+        wanted = parse_formula(expectation, circuit) if is_formula else formats.load_expectation(expectation)
+        self.checks = build_checks(circuit, [wanted], by_position=True)
+        name = name or f"{path.name} against {f'`{expectation}`' if is_formula else expectation.name}"
+        self.name = f"{name}, 2^{len(circuit.inputs)} rows"
+
+    def kernel_seconds(self, threads):
+        """The enumeration alone, once compiled."""
+        query, control = Questions(self.checks.program, self.checks.bits).query, Control(threads)
+        plan = plan_enumeration(query, 2 ** len(query.program.inputs) - 1, control)
+        runner = plan.start()
+        return best_of(lambda: enumerate_rows(replace(plan, make_runner=lambda _: runner), [], control))[0]
+
+
+def _counts(report):
+    return [[output[key] for key in ("tp", "fp", "fn")] for output in report["outputs"]]
+
+
+def _quickest(timings, report, peer):
+    for timing in timings:
+        if timing.output is not None:
+            agree(
+                _counts(report), [list(map(int, line.split())) for line in timing.output.splitlines()], peer
+            )
+    return min(timings, key=lambda timing: timing.compile + timing.run)
+
+
+def against_c(job, folder, limit, *, kernel=False):
+    if not shutil.which("gcc"):
+        return
+    seconds, report = timed_run(*job.arguments)
+    for peer, nested in (("flat C", False), ("nested C", True)):
+        timings = c_peers.time_c(
+            c_peers.bit_sliced(job.checks, nested, jit.host().vector_bytes), folder, limit
+        )
+        best = _quickest(timings, report, peer)
+        yield Row(job.name, peer, best.compile + best.run, seconds, best.remark)
+    if kernel:
+        best = min(timings, key=lambda timing: timing.run)
+        yield Row(
+            "the same, kernel alone",
+            "nested C's run",
+            best.run,
+            job.kernel_seconds(thread_count()),
+            best.remark,
+        )
+
+
+def on_avx2(job, folder, limit):
+    if shutil.which("gcc") and jit.host().has("avx512f"):
+        command = (sys.executable, "-c", _AS_AVX2, "run", *job.arguments, "--json")
+        seconds, output = best_of(lambda: process(*command, allowed=(0, 1)))
+        timings = c_peers.time_c(c_peers.bit_sliced(job.checks, False, 32), folder, limit, "haswell")
+        best = _quickest(timings, json.loads(output), "flat C for AVX2")
+        yield Row(f"{job.name}, both on AVX2", "flat C", best.compile + best.run, seconds, best.remark)
+
+
+def against_one_thread(job):
+    if (threads := thread_count()) > 1:
+        alone, together = (timed_run(*job.arguments, f"--threads={count}")[0] for count in (1, threads))
+        yield Row(f"{job.name}, {threads} threads", "circuitsim on one", alone, together)
+
+
+def against_abc(job, folder, limit):
+    """For equal circuits only, since ABC stops at the first difference."""
+    if not (abc := shutil.which("yosys-abc") or shutil.which("abc")):
+        return
+    for name, path in (("left.aig", job.path), ("right.aig", job.expectation)):
+        cs.save(cs.load(path), folder / name)
+    seconds, report = timed_run(*job.arguments)
+    try:
+        abc_seconds, output = best_of(
+            lambda: process(abc, "-c", "&cec -t left.aig right.aig", cwd=folder, timeout=limit)
+        )
+    except subprocess.TimeoutExpired:
+        yield Row(job.name, "ABC `&cec -t`", limit, seconds, "stopped unfinished, so at least this")
+        return
+    agree(report["verdict"] == "pass", "are equivalent" in output, "ABC")
+    yield Row(job.name, "ABC `&cec -t`", abc_seconds, seconds, "uses one core")
+
+
+def against_verilator(job, folder):
+    """Each net holds 64 rows. It runs on one core over a slice, and is credited with perfect scaling."""
+    if not shutil.which("verilator"):
+        return
+    program, bits = job.checks.program, job.checks.bits
+    program, (wrong,) = extract(
+        program, [program.any_of(program.xor(bit.actual, bit.expected) for bit in bits)]
+    )
+    names = [c_peers.signal_text(signal) for signal in program.inputs]
+    lines = [f"module miter({', '.join(f'input [63:0] {name}' for name in names)}, output [63:0] wrong);"]
+    lines += c_peers.assignments(program, [wrong], "wire [63:0] {name} = {value};", "64'd0")
+    lines += [f"assign wrong = {c_peers.signal_text(wrong, '64' + chr(39) + 'd0')};", "endmodule", ""]
+    (folder / "miter.v").write_text("\n".join(lines))
+    passes = 2 ** min(len(names) - 6, 22)
+    fixed = "".join(f"m.{name} = {column}ULL;" for name, column in zip(names, c_peers.counting_columns(6)))
+    moving = "".join(f"m.{name} = -(i >> {bit} & 1);" for bit, name in enumerate(names[6:]))
+    (folder / "main.cpp").write_text(
+        f'#include <cstdio>\n#include "Vmiter.h"\nint main() {{ Vmiter m; uint64_t wrong = 0; {fixed}'
+        f"for (uint64_t i = 0; i < {passes}; i++) {{ {moving} m.eval(); wrong |= m.wrong; }}"
+        'printf("%d", wrong != 0); }'
+    )
+    build = ["verilator", "--cc", "--exe", "--build", "-O3", "-j", thread_count(), "miter.v", "main.cpp"]
+    build += ["-MAKEFLAGS", "OPT_FAST=-O3", "-CFLAGS", "-march=native"]
+    build_seconds, _ = best_of(lambda: process(*build, cwd=folder), 1)
+    run_seconds, output = best_of(lambda: process(folder / "obj_dir" / "Vmiter"), 1)
+    seconds, report = timed_run(*job.arguments)
+    agree(report["verdict"] == "pass", output == "0", "Verilator")
+    run_seconds *= 2 ** (len(names) - 6) / passes / thread_count()
+    yield Row(job.name, "Verilator", build_seconds + run_seconds, seconds, "64 rows a net, run extrapolated")
+
+
+def word_errors(folder, limit):
+    if not shutil.which("gcc"):
+        return
+    for width in (10, 16):
+        cs.save(generate.tree_multiplier(width, dropped_columns=8), folder / "approximate.blif")
+        job = Job(folder / "approximate.blif", "p = a * b", "`--errors` on a truncated 16×16 multiplier")
+        seconds, report = timed_run(*job.arguments, "--errors")
+        best = min(
+            c_peers.time_c(c_peers.row_loop(job.checks), folder, limit),
+            key=lambda timing: timing.compile + timing.run,
+        )
+        if best.output:
+            ours = [report["errors"][0][key] for key in ("ep", "mae", "wce", "mse", "mre", "wcre")]
+            theirs = list(map(float, best.output.split()))
+            agree(
+                ours,
+                [a if math.isclose(a, b, rel_tol=1e-6) else b for a, b in zip(ours, theirs)],
+                "the C loop",
+            )
+    yield Row(job.name, "a C loop over the rows", best.compile + best.run, seconds, best.remark)
+
+
+def against_numpy(job):
+    """Two layered networks as float32 matrix products, on a slice of the rows."""
+    networks = [_layers(cs.load(path)) for path in (job.path, job.expectation)]
+    count = len(job.checks.circuit.inputs)
+    rows = np.random.default_rng(0).integers(0, 2, (count, 1 << 14)).astype(np.float32)
+
+    def forward(layers):
+        values = rows
+        for weights, least in layers:
+            sums = weights @ values
+            values = np.greater_equal(sums, least, out=sums, casting="unsafe")
+        return values
+
+    def count_slice():
+        for _ in range(16):
+            actual, expected = map(forward, networks)
+            counts = np.einsum("ij,ij->i", actual, expected), actual.sum(axis=1), expected.sum(axis=1)
+        return counts
+
+    agree(cs.simulate(job.checks.circuit, rows.T).tolist(), forward(networks[0]).T.tolist(), "NumPy")
+    numpy_seconds = best_of(count_slice)[0] * 2**count / (16 * rows.shape[1])
+    yield Row(job.name, "NumPy float32", numpy_seconds, timed_run(*job.arguments)[0], "extrapolated")
+
+
+def _layers(circuit):
+    """Weight matrices by depth, with the buffers that some files put before their outputs left out."""
+    gates, same = circuit.gates(), {}
+    for wire, gate in gates.items():
+        if gate.rule.integer_form == ((1,), 1):
+            same[wire] = same.get(gate.inputs[0], gate.inputs[0])
+    layers, wires = [], [same.get(wire, wire) for wire in circuit.outputs]
+    while set(wires) & gates.keys():
+        sources = list(dict.fromkeys(source for wire in wires for source in gates[wire].inputs))
+        sources = sources if set(sources) & gates.keys() else list(circuit.inputs)
+        weights = np.zeros((len(wires), len(sources)), np.float32)
+        for row, wire in zip(weights, wires):
+            np.add.at(
+                row,
+                [sources.index(source) for source in gates[wire].inputs],
+                gates[wire].rule.integer_form.weights,
+            )
+        layers.insert(0, (weights, np.float32([[gates[wire].rule.integer_form.least] for wire in wires])))
+        wires = sources
+    return layers
+
+
+def given(job, folder, limit):
+    """The peers that suit a job of the user's own."""
+    if job.checks.program.forms:
+        yield from against_numpy(job)
+    elif len(job.checks.circuit.inputs) >= 28:
+        yield from against_c(job, folder, limit, kernel=True)
+    else:
+        yield from against_abc(job, folder, limit)
+
+
+def _example_multiplier(folder):
+    cs.save(cs.load(EXAMPLES / "multiplier.circ", defines={"N": 16}), folder / "array.circ")
+    return folder / "array.circ"
+
+
+def multipliers(folder, limit):
+    job = Job(_example_multiplier(folder), "p = a * b", "The example 16×16 multiplier against `a * b`")
+    yield from against_c(job, folder, limit, kernel=True)
+    yield from on_avx2(job, folder, limit)
+
+
+def equal_multipliers(folder, limit):
+    cs.save(generate.tree_multiplier(16), folder / "tree.blif")
+    job = Job(_example_multiplier(folder), folder / "tree.blif", "Array against tree multiplier")
+    yield from against_c(job, folder, limit)
+    yield from against_abc(job, folder, 4 * limit)
+    yield from against_verilator(job, folder)
+
+
+def random_logic(folder, limit):
+    for name, changed in (("random.bench", 0), ("changed.bench", 20)):
+        text = generate.random_bench(
+            32, 2000, kinds=("AND", "XOR", "NAND", "OR", "XNOR", "NOR"), changed=changed
+        )
+        (folder / name).write_text(text)
+    job = Job(folder / "changed.bench", folder / "random.bench", "Two random circuits of 2,000 gates")
+    yield from against_c(job, folder, limit)
+
+
+def threads(folder, limit):
+    cs.save(generate.tree_multiplier(18), folder / "wide.blif")
+    yield from against_one_thread(Job(folder / "wide.blif", "p = a * b", "An 18×18 multiplier"))
+
+
+def networks(folder, limit):
+    for scale in (16, 256):
+        cs.save(generate.rounded_network(28, 3, scale), folder / f"{scale}.th")
+    yield from against_numpy(Job(folder / "16.th", folder / "256.th", "Two 28-28-28-28 perceptron networks"))
