@@ -43,3 +43,4 @@ FITTED_NODES = Limit("nodes in the decision diagram of a wide function to fit", 
 LEARNED_INPUTS = Limit("inputs of a formula or netlist given to the learning rule", 20)
 SYNTHESIS_OPERATIONS = Limit("bit operations in a circuit to synthesise", 1_000_000)
 SYNTHESIS_ROWS = Limit("rows in a table of more than 20 inputs to synthesise", 65_536)
+TRIALS = Limit("random trials", 1_000_000)
