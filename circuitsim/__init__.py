@@ -21,16 +21,24 @@ if TYPE_CHECKING:
     from circuitsim.report.diagram import draw
     from circuitsim.report.html_page import write_html
     from circuitsim.report.plotting import plot
+    from circuitsim.report.tolerance_plot import plot_tolerance
     from circuitsim.report.truth_table import truth_table
+    from circuitsim.weights.fitting import fit
     from circuitsim.weights.geometry import explain
+    from circuitsim.weights.repairing import repair
+    from circuitsim.weights.robustness import tolerance
     from circuitsim.weights.synthesis import synth
 
 # Imported on first use, since `run` needs none of them.
 _LAZY = {
     "draw": "report.diagram",
     "explain": "weights.geometry",
+    "fit": "weights.fitting",
     "plot": "report.plotting",
+    "plot_tolerance": "report.tolerance_plot",
+    "repair": "weights.repairing",
     "synth": "weights.synthesis",
+    "tolerance": "weights.robustness",
     "truth_table": "report.truth_table",
     "write_html": "report.html_page",
 }
@@ -45,14 +53,18 @@ __all__ = [
     "draw",
     "evaluate",
     "explain",
+    "fit",
     "from_networkx",
     "info",
     "load",
     "parse",
     "plot",
+    "plot_tolerance",
+    "repair",
     "save",
     "simulate",
     "synth",
+    "tolerance",
     "truth_table",
     "verify",
     "write_html",

@@ -124,7 +124,7 @@ def _score_table(scores: Sequence[OutputScore], every_output: bool, paint: Paint
                 *(extra for extra, is_shown in zip(extras, optional.values()) if is_shown),
             ]
         )
-    header, *lines = _aligned(rows)
+    header, *lines = aligned(rows)
     lines = [f"{line}  {paint(*_mark(run[0]))}" for line, run in zip(lines, runs)]
     if hidden:
         lines.append(f"... and {hidden:,} more outputs; --all lists every one")
@@ -162,7 +162,7 @@ def _alike_runs(scores: Sequence[OutputScore]) -> list[list[OutputScore]]:
     return runs
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells)]
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells]
@@ -176,7 +176,7 @@ def _error_table(report: Report) -> list[str]:
         figures = (bus.error_probability, bus.mean_absolute, bus.wce, bus.mean_squared, bus.mre, bus.wcre)
         mark = "" if bus.exact else "~"
         rows.append([bus.name, *(mark * (figure is not None) + figure_text(figure) for figure in figures)])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _truth_table(report: Report) -> list[str]:

@@ -17,14 +17,15 @@ from circuitsim.engine.control import Control, thread_count
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import PathLike
 from circuitsim.verify.checks import Checks, build_checks
-from circuitsim.verify.exhaustive import group_checks, score_exhaustively
 from circuitsim.verify.listed import score_listed
 from circuitsim.verify.options import Options
 from circuitsim.verify.remarks import circuit_notes, forbidden_gates
-from circuitsim.verify.results import Results
 from circuitsim.verify.scores import Report
 from circuitsim.verify.timeout import TimeUp, interrupted_at
 from circuitsim.verify.verdicts import judge
+
+_GRACE_SECONDS = 0.5
+"""Methods watch the clock and hand in what they have. One that overruns by this much is interrupted."""
 
 
 def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
@@ -34,7 +35,7 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
     and `min_accuracy=`; `Options` lists them all.
     """
     options = Options.from_keywords(keywords)
-    deadline = time.monotonic() + (options.timeout or math.inf)
+    deadline = time.monotonic() + float(options.timeout or math.inf)
     control = Control(thread_count(options.threads), deadline, backend=options.backend)
     if options.progress:
         control = replace(control, progress=options.progress)
@@ -42,7 +43,7 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
         with interrupted_at(deadline), collector_paused():
             if not isinstance(circuit, Circuit):
                 circuit = formats.load(circuit, allow_imports=not options.no_import, **_loading(options))
-            checks = _lower(circuit, options)
+            checks = lower_checks(circuit, options)
     except TimeUp:
         loaded, file = (circuit, circuit.file) if isinstance(circuit, Circuit) else (None, os.fspath(circuit))
         return Report(file, "unproven", loaded, notes=("time ran out before any row was checked",))
@@ -53,7 +54,7 @@ def _loading(options: Options) -> dict[str, Any]:
     return {name: getattr(options, name) for name in ("defines", "top", "cut_latches", "opened")}
 
 
-def _lower(circuit: Circuit, options: Options) -> Checks:
+def lower_checks(circuit: Circuit, options: Options) -> Checks:
     expectations = [_expectation(given, options) for given in _each(options.expect)]
     if formulas := _each(options.formula):
         from circuitsim.lang import parse_formula

@@ -9,9 +9,9 @@ groups exist whenever no perceptron does.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,23 @@ from circuitsim.logic.bits import counting_columns
 from circuitsim.weights.demands import Array, row_matrix
 
 _MOST_PAIRED_ROWS = 600
+
+
+class Proof(NamedTuple):
+    """Rows, as a value for each input, and how many times each is taken. Both sides add up to `total`."""
+
+    true: dict[tuple[int, ...], int]
+    false: dict[tuple[int, ...], int]
+
+    @property
+    def total(self) -> list[int]:
+        return [
+            sum(bit * times for bit, times in zip(column, self.true.values())) for column in zip(*self.true)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        true, false = ([{"x": list(x), "times": times} for x, times in side.items()] for side in self)
+        return {"true_rows": true, "false_rows": false, "sum": self.total}
 
 
 class Conflict(NamedTuple):
@@ -31,12 +48,20 @@ class Conflict(NamedTuple):
     def of(cls, true: Sequence[int], false: Sequence[int]) -> Conflict:
         return cls(*(dict.fromkeys(sorted(rows), 1) for rows in (true, false)))
 
+    def renamed(self, new_row: Callable[[int], int]) -> Conflict:
+        return Conflict(*({new_row(row): times for row, times in side.items()} for side in self))
+
+    def proof(self, values_of: Callable[[int], tuple[int, ...]]) -> Proof:
+        return Proof(*(dict(sorted((values_of(row), times) for row, times in side.items())) for side in self))
+
 
 def reversal(true: int, false: int, input_count: int) -> Conflict | None:
     """Two rows against two, if one small change of the inputs turns the output both on and off.
 
     `true` and `false` are truth tables. Raising one input is tried first, which is the test of unateness.
     """
+    if both := true & false:
+        return Conflict.of([first_row(both)], [first_row(both)])
     for start, step in _moves(input_count):
         on = false & start & true >> step
         if on and (off := true & start & false >> step):

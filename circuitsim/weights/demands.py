@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuitsim.logic.bits import set_bits
+from circuitsim.tables.packing import bit_array
 
 Array = NDArray[Any]
 
@@ -85,12 +86,7 @@ def row_matrix(rows: Sequence[int], input_count: int) -> Array:
     return np.unpackbits(pack(rows, input_count), axis=1, count=input_count, bitorder="little")
 
 
-def column_bits(column: int, rows: int) -> Array:
-    """A bit column as an array of booleans."""
-    return row_matrix([column], rows).ravel().view(bool)
-
-
 def rows_of_table(table: int, input_count: int) -> RowList:
     """The rows on which a truth table is 1."""
-    numbers = np.flatnonzero(column_bits(table, 1 << input_count)).astype("<u4")
+    numbers = np.flatnonzero(bit_array(table, 1 << input_count)).astype("<u4")
     return RowList(numbers.view(np.uint8).reshape(-1, 4)[:, : (input_count + 7) // 8])

@@ -29,6 +29,8 @@ class Found(NamedTuple):
     rule: Rule
     optimal: bool = True
     """False if the weights are right, but the search stopped before it showed them to be the best."""
+    margin: float | None = None
+    """The distance from the boundary to the nearest demanded row, if that was the objective."""
 
 
 def smallest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
@@ -59,10 +61,11 @@ def widest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
     solution = search.settle(time.monotonic() + seconds)
     if solution is not None:
         for weights in _ratios(solution):
-            rule, width = _centred_rule(demands, weights)
-            if width * np.linalg.norm(solution) > 1 - 10 * _TOLERANCE:
-                return Found(rule)
-    return Found(_centred_rule(demands, [int(weight) for weight in start.rule.w])[0], optimal=False)
+            rule, margin = _centred_rule(demands, weights)
+            if 2 * margin * np.linalg.norm(solution) > 1 - 10 * _TOLERANCE:
+                return Found(rule, True, margin)
+    rule, margin = _centred_rule(demands, [int(weight) for weight in start.rule.w])
+    return Found(rule, False, margin)
 
 
 class _Search:
@@ -131,8 +134,8 @@ def _integer_rule(demands: Demands, weights: Sequence[int]) -> Rule | None:
 
 
 def _centred_rule(demands: Demands, weights: Sequence[int]) -> tuple[Rule, float]:
-    """The gate with θ midway between the sides, and their distance, which is not positive if they overlap."""
+    """The gate with θ midway between the sides, and its margin, which is not positive if they overlap."""
     highest_false, lowest_true = demands.gap(weights)
     assert highest_false is not None and lowest_true is not None
     theta = exact(Fraction(highest_false + lowest_true, 2))
-    return Rule(tuple(weights), theta), (lowest_true - highest_false) / math.hypot(*weights)
+    return Rule(tuple(weights), theta), (lowest_true - highest_false) / 2 / math.hypot(*weights)

@@ -82,14 +82,21 @@ def _slack(rule: Rule, pins: tuple[int, ...]) -> Slack | None:
     return slack_at(_weakest_row(base, terms, *split))
 
 
+def whole_numbers(rule: Rule) -> list[int]:
+    """The weights and then θ, all multiplied alike."""
+    numbers = (*rule.w, rule.theta)
+    scale = math.lcm(*{number.denominator for number in numbers})
+    return [number.numerator * (scale // number.denominator) for number in numbers]
+
+
 def _terms(rule: Rule, pins: Sequence[int]) -> tuple[_Term, list[_Term]]:
     """In whole numbers, what θ and the constants add, and what each wire adds."""
-    scale = math.lcm(rule.theta.denominator, *{weight.denominator for weight in rule.w})
+    *weights, theta = whole_numbers(rule)
     sums = [[0, 0] for _ in range(max([-1, *pins]) + 2)]
-    for pin, weight in zip([~1, *pins], [-rule.theta, *rule.w]):
+    for pin, weight in zip([~1, *pins], [-theta, *weights]):
         if pin == ~0:
             weight = -weight if rule.bipolar else 0
-        sums[max(pin, -1)][weight < 0] += abs(int(weight * scale))
+        sums[max(pin, -1)][weight < 0] += abs(weight)
     *terms, base = (_Term(*pair) for pair in sums)
     return base, terms
 

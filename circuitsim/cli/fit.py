@@ -1,0 +1,97 @@
+"""`circuitsim fit`."""
+
+from typing import Any
+
+import click
+
+from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
+from circuitsim.errors import CircuitError
+from circuitsim.report.fitting import fit_text, repair_text
+from circuitsim.weights import fitting
+from circuitsim.weights.repairing import repair
+
+_REPAIR_EXIT_CODES = {"repaired": 0, "unchanged": 0, "impossible": 1, "unproven": 3}
+_ONLY_FOR_REPAIR = {"expect", "step"}
+_FOR_REPAIR = _ONLY_FOR_REPAIR | {"formula", "data", "timeout"}
+_ONLY_FOR_LEARNING = {"epochs", "seed", "steps"}
+
+
+@click.command()
+@click.argument("file", type=click.Path(), required=False)
+@click.option("-o", "--output", type=click.Path(), metavar="OUT.circ", help="Write the result here.")
+@click.option("--outputs", metavar="Y,Z", help="A table's output columns. By default, the last.")
+@click.option("--formula", multiple=True, metavar="'y = a > b'", help="Fit this instead of a file.")
+@click.option("--inputs", metavar="'a[4],b[4]'", help="The formula's inputs, if some are buses.")
+@click.option(
+    "--data", is_flag=False, flag_value="", metavar="[FILE]", help="Fit labelled samples, which may disagree."
+)
+@click.option(
+    "--objective",
+    type=click.Choice(fitting.OBJECTIVES),
+    help="The smallest integer weights (the default), or the widest margin.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(fitting.METHODS),
+    help="Solve exactly (the default), or run the learning rule.",
+)
+@click.option("--steps", is_flag=True, help="Show each update of the learning rule.")
+@click.option("--epochs", type=click.IntRange(1), metavar="N", help="Its most passes over the rows: 100.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="Shuffle the rows for each pass.")
+@click.option("--gate", metavar="NAME", help="Repair the gate that drives this wire of a .circ file.")
+@click.option("--step", metavar="D", help="A repair moves numbers by multiples of D.")
+@click.option("--expect", multiple=True, type=click.Path(), help="Repair against this, not the file's own.")
+@click.option(
+    "--timeout", type=float, metavar="S", help="Seconds to seek better weights (5), or a repair (60)."
+)
+@circuit_options
+@json_option
+def fit(
+    file: str | None,
+    output: str | None,
+    gate: str | None,
+    loading: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Find one perceptron for each output, or prove that none exists.
+
+    FILE is a table, a netlist, or a .circ file of ports and expect lines. With --gate, find instead the
+    least change to one gate that makes FILE pass. Exit codes: 0 found, 1 none, 2 error, 3 out of time.
+
+    \b
+    Examples:
+      circuitsim fit table.csv -o gate.circ
+      circuitsim fit --formula 'y = a or b' --method perceptron --steps
+      circuitsim fit --data samples.csv -o classifier.circ
+      circuitsim fit circuits/misweighted_and.circ --gate y -o fixed.circ
+    """
+    given = {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
+    if gate is not None:
+        _refuse(given.keys() - _FOR_REPAIR, "does not go with --gate")
+        if file is None or given.get("data") == "":
+            raise CircuitError("a repair needs the .circ file, and --data needs a file of its own")
+        repaired = repair(file, gate, output, **given, **loading)
+        _finish(
+            repaired.to_dict() if as_json else repair_text(repaired), _REPAIR_EXIT_CODES[repaired.verdict]
+        )
+    _refuse(given.keys() & _ONLY_FOR_REPAIR, "needs --gate")
+    if given.get("method") != "perceptron" and "data" not in given:
+        _refuse(given.keys() & _ONLY_FOR_LEARNING, "needs --method perceptron")
+    if given.get("data") == "":
+        file, given["data"] = None, file
+    result = fitting.fit(file, output, **given, **loading)
+    _finish(result.to_dict() if as_json else fit_text(result), 0 if result.is_right else 1)
+
+
+def _refuse(names: set[str], reason: str) -> None:
+    if names:
+        raise CircuitError(f"--{min(names)} {reason}")
+
+
+def _finish(report: str | dict[str, Any], exit_code: int) -> None:
+    if isinstance(report, str):
+        echo(report)
+    else:
+        emit_json(report)
+    click.get_current_context().exit(exit_code)

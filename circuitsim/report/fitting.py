@@ -1,0 +1,174 @@
+"""The results of `fit` and `repair`, for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from circuitsim.circuit.numbers import spell
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.lang.gates import counted
+from circuitsim.report.figures import count_text, ratio_text
+from circuitsim.report.labels import figure
+from circuitsim.report.text import aligned
+from circuitsim.verify.scores import RATIOS, OutputScore
+from circuitsim.weights.conflicts import Proof
+from circuitsim.weights.fitting import Fit, OutputFit
+from circuitsim.weights.learning import Lesson
+from circuitsim.weights.repairing import Repair
+
+_MOST_PROOFS = 3
+_MOST_COLUMNS = 24
+_MOST_PROOF_ROWS = 24
+_MOST_NAMED_INPUTS = 16
+
+
+def fit_text(result: Fit) -> str:
+    sections, proofs = [], 0
+    for found in result.outputs:
+        proofs += found.proof is not None
+        sections.append("\n".join(_output_lines(result, found, with_proof=proofs <= _MOST_PROOFS)))
+    gap = "\n\n" if any("\n" in section for section in sections) else "\n"
+    closing = [f"note: {note}" for note in result.notes]
+    if proofs > _MOST_PROOFS:
+        closing.append("--json gives every proof.")
+    if proofs and result.circuit is None:
+        closing.append("It takes a network of perceptrons, which `circuitsim synth` builds.")
+    if result.written:
+        closing.append(
+            f"Wrote {', '.join(result.written)}" + ", right on every scored row" * result.is_right + "."
+        )
+    return "\n\n".join(filter(None, [gap.join(sections), "\n".join(closing)]))
+
+
+def _output_lines(result: Fit, found: OutputFit, *, with_proof: bool) -> Iterator[str]:
+    name, lesson = found.name, found.lesson
+    if lesson and lesson.steps:
+        yield from _step_table(result.inputs, name, lesson)
+    if found.gate:
+        yield f"{name} = {_call(found.gate)}"
+    if lesson:
+        effort = f"{counted(lesson.updates, 'update')} in {counted(lesson.epochs, 'epoch')}"
+        outcome = (
+            f"The best weights seen, wrong on {counted(lesson.wrong, 'row')}, after"
+            if lesson.wrong
+            else "Learned with"
+        )
+        yield f"  {outcome} {effort}."
+        if lesson.wrong and found.separable:
+            yield "  Weights that are right on every row exist: raise --epochs, or use --method exact."
+    elif found.gate and not found.optimal:
+        best = "widest margin" if result.objective == "margin" else "smallest weights"
+        yield f"  Right on every row, but the search for the {best} stopped early: see --timeout."
+    if found.margin is not None:
+        yield f"  margin {figure(found.margin)}"
+    if found.score:
+        yield from _indented(_score_table(found.score))
+    if found.proof:
+        yield f"No perceptron computes {name}."
+        if with_proof:
+            yield from _proof_lines(found.proof, result.inputs, name)
+
+
+def _call(gate: Perceptron) -> str:
+    inputs = gate.inputs
+    if len(inputs) > _MOST_NAMED_INPUTS:
+        inputs = (*inputs[:2], "...", inputs[-1])
+    return f"PERCEPTRON({', '.join([*inputs, _numbers(gate)])})"
+
+
+def _numbers(gate: Perceptron) -> str:
+    return f"w=[{', '.join(map(spell, gate.w))}], theta={spell(gate.theta)}"
+
+
+def _step_table(inputs: Sequence[str], name: str, lesson: Lesson) -> Iterator[str]:
+    rows = [["epoch", " ".join(inputs), name, "gave", "new w", "new θ"]]
+    for step in lesson.steps:
+        x = " ".join(str(bit).rjust(len(wire)) for bit, wire in zip(step.x, inputs))
+        rows.append(
+            [
+                str(step.epoch),
+                x,
+                str(step.expected),
+                str(step.expected ^ 1),
+                str(list(step.w)),
+                str(step.theta),
+            ]
+        )
+    yield from aligned(rows)
+    if left_out := lesson.updates - len(lesson.steps):
+        yield f"... and {counted(left_out, 'more update')}"
+
+
+def _score_table(score: OutputScore) -> list[str]:
+    counts = map(count_text, (score.tp, score.fp, score.fn, score.tn))
+    ratios = (ratio_text(score.ratio(name)) for name in RATIOS)
+    return aligned([["TP", "FP", "FN", "TN", *RATIOS[:-1], "F1"], [*counts, *ratios]])
+
+
+def _proof_lines(proof: Proof, inputs: Sequence[str], name: str) -> Iterator[str]:
+    total, count = proof.total, sum(proof.true.values())
+    if len(proof.true) + len(proof.false) > _MOST_PROOF_ROWS:
+        yield (
+            f"  {len(proof.true):,} rows where it is 1 and {len(proof.false):,} where it is 0, "
+            "with repeats, have the same sum. --json lists them."
+        )
+        return
+    places = range(len(inputs))
+    same = {place: total[place] // count for place in places if total[place] in (0, count)}
+    shown = places if len(inputs) <= _MOST_COLUMNS else [place for place in places if place not in same]
+    if count == 1:
+        yield f"  It has to be both 1 and 0 on this row: {_values(dict(zip(inputs, total)))}"
+        return
+    rows = [["", *(inputs[place] for place in shown)]]
+    for value, side in zip((1, 0), proof):
+        for x, times in side.items():
+            rows.append(
+                [
+                    f"{name} = {value}" + f", {times:,} times" * (times > 1),
+                    *(str(x[place]) for place in shown),
+                ]
+            )
+        rows.append(["  sum", *(str(total[place]) for place in shown)])
+    yield from _indented(aligned(rows))
+    if len(shown) < len(inputs):
+        high = ", ".join(inputs[place] for place, value in same.items() if value)
+        yield f"  The other inputs are 0 in every row{f', except these, which are 1: {high}' if high else ''}."
+    yield "  Both groups have the same sum, so for any weights their values of w·x have the same total."
+    yield f"  That total would have to be above {count:,}θ for the first group, and not for the second."
+
+
+def repair_text(result: Repair) -> str:
+    shared = f", one of {result.copies:,} gates that this call makes" * (result.copies > 1)
+    lines = [f"{result.name} ({result.where}{shared})"]
+    if result.verdict == "unproven":
+        lines.append("Time ran out before a repair was found or ruled out: see --timeout.")
+    elif result.verdict == "unchanged":
+        lines.append("The file passes as it is.")
+    elif result.after is not None and result.change is not None:
+        lines += [f"  was  {_numbers(result.before)}", f"  now  {_numbers(result.after)}"]
+        lines.append(f"A total change of {spell(result.change)}, the least in steps of {spell(result.step)}.")
+    else:
+        lines += ["No weights for this gate make the file pass.", *_refutation_lines(result)]
+    return "\n".join([*lines, *(f"Wrote {path}, which passes." for path in result.written)])
+
+
+def _refutation_lines(result: Repair) -> Iterator[str]:
+    needs = result.needs
+    if result.proof is None:
+        yield "  Every function that these gates could share leaves some row wrong."
+    elif len(needs) == 2 and needs[0].inputs == needs[1].inputs:
+        yield f"  This row is wrong whether the gate gives 0 or 1: {_values(needs[0].inputs)}"
+    else:
+        for need in needs[:_MOST_PROOF_ROWS]:
+            seen = ", ".join(map(str, need.x))
+            yield f"  With {_values(need.inputs)} it sees ({seen}) and must give {need.output}."
+        if len(needs) > 2:
+            yield from _proof_lines(result.proof, result.before.inputs, result.name)
+
+
+def _values(values: dict[str, int]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items()) or "no inputs"
+
+
+def _indented(lines: Sequence[str]) -> list[str]:
+    return [f"  {line}" for line in lines]

@@ -1,0 +1,258 @@
+"""`fit`: one perceptron for each output, or the proof that there is none."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from circuitsim import limits
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.model import Circuit, Origin
+from circuitsim.circuit.numbers import Number, for_json
+from circuitsim.circuit.perceptron import Perceptron, Rule
+from circuitsim.errors import CircuitError
+from circuitsim.files import PathLike
+from circuitsim.verify import verify
+from circuitsim.verify.scores import REPORT_FORMAT, OutputScore
+from circuitsim.weights.conflicts import Conflict, Proof
+from circuitsim.weights.learning import Lesson, learn
+from circuitsim.weights.outputs import Output, outputs_of
+from circuitsim.weights.publishing import check_destination, publish
+from circuitsim.weights.search import smallest, widest
+from circuitsim.weights.target import Target, load_target
+
+METHODS = ("exact", "perceptron")
+_SEARCHES = {"weights": smallest, "margin": widest}
+OBJECTIVES = tuple(_SEARCHES)
+_MOST_STEPS = 10_000
+
+
+def rule_entry(gate: Perceptron | None) -> dict[str, Any]:
+    if gate is None:
+        return {"w": None, "theta": None}
+    return {"w": list(map(for_json, gate.w)), "theta": for_json(gate.theta)}
+
+
+@dataclass(frozen=True)
+class OutputFit:
+    """The answer for one output. Weights and rows have an entry for each input, in declared order."""
+
+    name: str
+    separable: bool
+    gate: Perceptron | None = None
+    """Right on every row, unless it is the best that the learning rule saw."""
+    optimal: bool = False
+    """Whether the weights are known to be the best for the objective."""
+    margin: float | None = None
+    """With that objective, the distance from the boundary to the nearest scored row."""
+    proof: Proof | None = None
+    lesson: Lesson | None = None
+    score: OutputScore | None = None
+    """Against the samples, if there are any."""
+
+    @property
+    def is_right(self) -> bool:
+        return self.gate is not None and not (self.lesson and self.lesson.wrong)
+
+    def to_dict(self) -> dict[str, Any]:
+        entry = {"name": self.name, "separable": self.separable, **rule_entry(self.gate)}
+        entry |= {
+            "optimal": self.optimal,
+            "margin": self.margin,
+            "proof": self.proof and self.proof.to_dict(),
+        }
+        if self.lesson:
+            entry |= {key: getattr(self.lesson, key) for key in ("wrong", "epochs", "updates")}
+            entry["steps"] = [step._asdict() for step in self.lesson.steps]
+        if self.score:
+            entry |= {
+                key: value for key, value in self.score.to_dict().items() if key not in ("name", "exact")
+            }
+        return entry
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """The result of `fit`. `result["y"]` is the answer for that output."""
+
+    file: str
+    inputs: tuple[str, ...]
+    outputs: tuple[OutputFit, ...]
+    objective: str
+    notes: tuple[str, ...] = ()
+    circuit: Circuit | None = None
+    """None unless every output is right, or the rows are samples."""
+    text: str | None = None
+    """`circuit` as a .circ file."""
+    written: tuple[str, ...] = ()
+
+    @property
+    def is_right(self) -> bool:
+        return all(output.is_right for output in self.outputs)
+
+    def __getitem__(self, name: str) -> OutputFit:
+        return {output.name: output for output in self.outputs}[name]
+
+    def __repr__(self) -> str:
+        right = sum(output.is_right for output in self.outputs)
+        return f"<Fit {self.file}: {right} of {len(self.outputs)} outputs>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": REPORT_FORMAT,
+            "file": self.file,
+            "inputs": list(self.inputs),
+            "outputs": [output.to_dict() for output in self.outputs],
+            "written": list(self.written),
+            "notes": list(self.notes),
+        }
+
+
+def fit(
+    source: PathLike | Circuit | tuple[Any, Any] | None = None,
+    output: PathLike | None = None,
+    *,
+    formula: str | Sequence[str] = (),
+    inputs: str | None = None,
+    outputs: str | Sequence[str] | None = None,
+    data: PathLike | tuple[Any, Any] | None = None,
+    objective: str = "weights",
+    method: str = "exact",
+    epochs: int = 100,
+    seed: int | None = None,
+    steps: bool = False,
+    timeout: float = 5,
+    defines: Mapping[str, object] | None = None,
+    top: str | None = None,
+    cut_latches: bool = False,
+) -> Fit:
+    """Fit a table, netlist or specification (`source`), a `formula`, or labelled samples (`data`).
+
+    The keywords are the options of `circuitsim fit`. The result is verified, then saved as `output`.
+    """
+    for name, choice, choices in (("objective", objective, OBJECTIVES), ("method", method, METHODS)):
+        if choice not in choices:
+            raise CircuitError(f"{name} must be one of {', '.join(choices)}, not {choice!r}")
+    if method == "perceptron" and objective == "margin":
+        raise CircuitError("the learning rule takes no objective: it stops at the first weights that fit")
+    if data is not None and source is not None:
+        raise CircuitError("give either a table or samples")
+    if not (timeout >= 0 and epochs > 0 and (seed or 0) >= 0):
+        raise CircuitError("epochs must be positive, and neither the timeout nor the seed can be negative")
+    target = load_target(
+        source if data is None else data,
+        formula=formula,
+        inputs=inputs,
+        outputs=outputs,
+        as_samples=data is not None,
+        defines=defines,
+        top=top,
+        cut_latches=cut_latches,
+    )
+    check_destination(target, output)
+    fitter = _Fitter(target, objective, method, epochs, seed, _MOST_STEPS * steps, time.monotonic() + timeout)
+    fits = tuple(map(fitter.fit, outputs_of(target)))
+    result = Fit(target.file, target.input_ports.bits, fits, objective, tuple(_notes(target)))
+    if not result.is_right and data is None:
+        return result
+    circuit = _circuit(target, fits)
+    if data is not None:
+        report = verify(circuit, data=data)
+        result = replace(result, outputs=tuple(replace(found, score=report[found.name]) for found in fits))
+    saved = publish(target, circuit, output, header=_header(result), must_pass=result.is_right)
+    return replace(result, circuit=saved.circuit, text=saved.text, written=saved.files)
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    target: Target
+    objective: str
+    method: str
+    epochs: int
+    seed: int | None
+    steps: int
+    deadline: float
+
+    def fit(self, output: Output) -> OutputFit:
+        try:
+            limits.FITTED_INPUTS.check(len(output.wires))
+            return self._learned(output) if self.method == "perceptron" else self._solved(output)
+        except CircuitError as error:
+            raise CircuitError(
+                f"{output.name}: {error.message}", self.target.expectation.where, error.hint
+            ) from None
+
+    def _solved(self, output: Output) -> OutputFit:
+        demands = output.demands()
+        search = _SEARCHES[self.objective]
+        found = (
+            demands if isinstance(demands, Conflict) else search(demands, self.deadline - time.monotonic())
+        )
+        if not isinstance(found, Conflict):
+            return OutputFit(output.name, True, self._gate(output, found.rule), found.optimal, found.margin)
+        refuted = OutputFit(output.name, False, proof=self._proof(output, found))
+        return refuted if self.target.samples is None else self._with_lesson(refuted, output)
+
+    def _learned(self, output: Output) -> OutputFit:
+        learned = self._with_lesson(OutputFit(output.name, True), output)
+        if learned.is_right:
+            return learned
+        # Failing to learn shows nothing: more epochs might have done it.
+        demands = output.demands()
+        found = demands if isinstance(demands, Conflict) else smallest(demands, 0)
+        if isinstance(found, Conflict):
+            return replace(learned, separable=False, proof=self._proof(output, found))
+        return learned
+
+    def _with_lesson(self, found: OutputFit, output: Output) -> OutputFit:
+        lesson = learn(*output.examples(), epochs=self.epochs, seed=self.seed, steps=self.steps)
+        steps = [
+            step._replace(x=self._spread(output, step.x), w=self._spread(output, step.w))
+            for step in lesson.steps
+        ]
+        return replace(
+            found, gate=self._gate(output, lesson.rule), lesson=lesson._replace(steps=tuple(steps))
+        )
+
+    def _gate(self, output: Output, rule: Rule) -> Perceptron:
+        return Rule(self._spread(output, rule.w), rule.theta).on(self.target.input_ports.bits)
+
+    def _proof(self, output: Output, conflict: Conflict) -> Proof:
+        return conflict.proof(
+            lambda row: self._spread(output, [row >> place & 1 for place in range(len(output.wires))])
+        )
+
+    def _spread(self, output: Output, values: Sequence[Number]) -> tuple[Any, ...]:
+        """Values for the wires that `output` reads, as values for every input."""
+        by_wire = dict(zip(output.wires, values))
+        return tuple([by_wire.get(wire, 0) for wire in self.target.input_ports.bits])
+
+
+def _circuit(target: Target, fits: Sequence[OutputFit]) -> Circuit:
+    builder, inputs = CircuitBuilder(target.file), set(target.input_ports.bits)
+    for found in fits:
+        if found.gate and found.name not in inputs:
+            if any(found.gate.w):
+                builder.add(found.name, found.gate, Origin())
+            else:
+                builder.constant(found.name, int(found.gate.theta < 0))
+    return builder.build(target.input_ports, target.output_ports)
+
+
+def _header(result: Fit) -> str:
+    lines = [f"One perceptron for each output, fitted to {os.path.basename(result.file)}."]
+    lines += [
+        f"{found.name} is wrong on {found.lesson.wrong:,} samples: these are the best weights that were seen."
+        for found in result.outputs
+        if found.lesson and found.lesson.wrong
+    ]
+    return "\n".join(lines)
+
+
+def _notes(target: Target) -> Iterator[str]:
+    yield from (note for note in target.checks.notes if not note.endswith("by position"))
+    if target.netlist and target.file.lower().endswith(".circ"):
+        yield "this fits what the file's gates compute; to make one of them meet an expectation, use --gate"
