@@ -143,7 +143,7 @@ class _Expansion:
             (place, needed, available), chosen = pending.pop(), choices.pop()
             self._spend(1)
             if needed <= 0:
-                self._spend(chosen.bit_count())
+                self._spend(chosen.bit_count() // 4)
                 yield [terms[index][1] for index in set_bits(chosen)]
             elif needed <= available:
                 weight = terms[place][0]
@@ -156,7 +156,7 @@ class _Expansion:
     def _product(self, covers: Sequence[list[Cube]]) -> list[Cube]:
         cubes = [(0, 0)]
         for cover in sorted(covers, key=len):
-            self._spend(len(cubes) * len(cover))
+            self._spend(len(cubes) * len(cover) - 1)
             cubes = [(a | c, b | d) for a, b in cubes for c, d in cover if not (a & d or b & c)]
             if len(cover) > 1 and len(cubes) > len(cover):
                 cubes = _absorbed(cubes)

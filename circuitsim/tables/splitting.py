@@ -75,9 +75,7 @@ def split_grid(text: str, start: Location, splitter: Splitter) -> Grid:
         raise CircuitError("this table is empty", start)
     place = _header_place([cells for _, cells in head])
     line, cells = head[place]
-    notes = (f"{source.at(head[0][0])}: skipped as a title, since the header is on line {line}",) * (
-        place > 0
-    )
+    title = f"{source.at(head[0][0])}: skipped as a title, since the header is on line {line}"
     header: list[str] | None = cells
     body_line = head[place + 1][0] if place + 1 < len(head) else None
     if looks_like_data(cells):
@@ -88,7 +86,7 @@ def split_grid(text: str, start: Location, splitter: Splitter) -> Grid:
     for _ in range(body_line - first):
         offset = text.index("\n", offset) + 1
     columns, places = _split_body(text, offset, source.at(body_line), len(cells), splitter)
-    return Grid(header, columns, places, source.at(line), notes)
+    return Grid(header, columns, places, source.at(line), (title,) if place else ())
 
 
 def _chunks(text: str, offset: int, line: int, splitter: Splitter, size: int) -> Iterator[tuple[str, range]]:
@@ -113,11 +111,12 @@ def _header_place(head: Sequence[list[str]]) -> int:
         filled = [cell for cell in cells if cell]
         # Names can be numbers, but only a title of one cell is safe to skip on the way to them.
         titled = all(sum(map(bool, title)) == 1 for title in head[:place])
-        if len(filled) > 1 and all(map(is_value, filled)) and not all(map(_is_letter, filled)):
+        numbers = [cell for cell in filled if is_value(cell) and not _is_letter(cell)]
+        if len(filled) > 1 and numbers and all(map(is_value, filled)):
             return place if titled and not looks_like_data(filled) else max(place - 1, 0)
         fits = len(cells) >= count and not any(cells[count:]) and len(filled) >= min(2, count)
         if fits and not _is_names(following, count):
-            return place if titled or _is_names(cells[:count], count) else 0
+            return place if titled or not numbers else 0
     return 0
 
 
