@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,7 +45,8 @@ class Wiring:
         self._module = module
         self._namer = CircuitBuilder(reserved=module.quoted_names)
         self._constants: dict[int, Signal] = {}
-        self._spread_buses: dict[Signal, list[Signal]] = {}
+        # A layer of perceptrons spreads one bus many times, and can share the pieces.
+        self._single = cache(lambda wire: (wire,))
 
     def connect(self, assignments: Sequence[tuple[Assignment, Scope]]) -> None:
         lines, wires = self._claim(assignments), self.wires
@@ -185,11 +187,7 @@ class Wiring:
             raise CircuitError("a join cannot be spread", node.at.where, hint)
         if isinstance(node.signal, Call):
             return [(wire,) for result in self._call(node.signal, scope, stem, None) for wire in result]
-        # A layer of perceptrons spreads one bus many times.
-        bus = self._signal(node.signal, scope, stem)
-        if bus not in self._spread_buses:
-            self._spread_buses[bus] = [(wire,) for wire in bus]
-        return self._spread_buses[bus]
+        return list(map(self._single, self._signal(node.signal, scope, stem)))
 
     def _call(self, call: Call, scope: Scope, stem: str, targets: list[Target] | None) -> list[Signal]:
         """Add the call's gates. Its results drive `targets`, or else wires that are named after `stem`."""
