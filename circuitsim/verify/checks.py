@@ -40,6 +40,9 @@ class WordCheck(NamedTuple):
     expectation: int = 0
 
 
+AnyCheck = Check | WordCheck
+
+
 class Listed(NamedTuple):
     """An expectation that is data for the engine, not logic."""
 

@@ -3,19 +3,17 @@
 from itertools import islice
 
 from circuitsim.engine.columns import evaluate_columns, tally_columns
-from circuitsim.engine.control import Control
 from circuitsim.engine.enumeration import EXAMPLES
 from circuitsim.logic.bits import set_bits
 from circuitsim.logic.program import Program
-from circuitsim.verify.checks import Checks, Listed, checks_by_port
+from circuitsim.verify.checks import Listed, checks_by_port
+from circuitsim.verify.job import Job, counterexamples
 from circuitsim.verify.questions import Questions
-from circuitsim.verify.results import Results, counterexamples
 from circuitsim.verify.scores import OutputScore
 
 
-def score_listed(
-    checks: Checks, listed: Listed, wants_errors: bool, control: Control, results: Results
-) -> None:
+def score_listed(job: Job, listed: Listed) -> None:
+    checks, control = job.checks, job.control
     circuit, rows = checks.circuit, listed.rows
     checks.require_columns(rows.expected, rows.inputs, listed.where)
     inputs = [rows.inputs.get(wire, 0) for wire in circuit.input_ports.row_order]
@@ -30,7 +28,7 @@ def score_listed(
     bits, buses = checks_by_port(
         comparison, circuit.output_ports, triples, source, listed.expectation, checks.signed
     )
-    buses = buses if wants_errors else []
+    buses = buses if job.options.wants_errors else []
     questions = Questions(comparison, bits, buses)
     tally, counted = tally_columns(questions.query, columns, rows.size, control)
 
@@ -42,11 +40,11 @@ def score_listed(
         lines = islice(set_bits(counted[questions.wrong_index(check)]), EXAMPLES)
         wrong = ((_row_number(inputs, 1 << line), actual[check.name] >> line & 1) for line in lines)
         examples = counterexamples(circuit, wrong)
-        results.scores[check] = OutputScore(
+        job.scores[check] = OutputScore(
             check.name, source, method, True, *counts, every_row - sum(counts), examples
         )
     for bus in buses:
-        results.errors[bus] = questions.word_errors(bus, tally)
+        job.errors[bus] = questions.word_errors(bus, tally)
 
 
 def _row_number(inputs: list[int], line: int) -> int:

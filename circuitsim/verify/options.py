@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
 
 from circuitsim.circuit.numbers import Number, exact
 from circuitsim.engine.control import Progress
+from circuitsim.engine.enumeration import MOST_INPUTS
 from circuitsim.errors import CircuitError, did_you_mean
 
-METHODS = ("auto", "exhaustive")
+METHODS = ("auto", "exhaustive", "bdd", "sat", "sample")
+"""Each is a module of `verify.methods`, imported when it is used."""
 MINIMUMS = ("accuracy", "precision", "recall")
 MAXIMUMS = ("mae", "wce")
 
@@ -36,6 +39,10 @@ class Options:
     method: str = "auto"
     threads: int | None = None
     timeout: float | None = None
+    seed: int = 0
+    samples: int | None = None
+    scheduler: Any = None
+    """The address of a Dask scheduler, or a `dask.distributed.Client`."""
     backend: str | None = None
     progress: Progress | None = None
     opened: list[str] | None = None
@@ -63,8 +70,14 @@ class Options:
         for name, most in self.maximums.items():
             if most < 0:
                 raise CircuitError(f"the maximum {name} cannot be negative")
-        if self.timeout is not None and not self.timeout > 0:
+        if self.timeout is not None and not (isinstance(self.timeout, Real) and float(self.timeout) > 0):
             raise CircuitError("the timeout must be more than 0 seconds")
+        if not isinstance(self.seed, Integral) or int(self.seed) < 0:
+            raise CircuitError(f"the seed must be a whole number from 0 up, not {self.seed!r}")
+        if self.samples is not None and not (
+            isinstance(self.samples, Integral) and 1 <= int(self.samples) <= 1 << MOST_INPUTS
+        ):
+            raise CircuitError(f"samples must be a whole number from 1 to 2^{MOST_INPUTS}")
 
     @property
     def minimums(self) -> dict[str, Number]:

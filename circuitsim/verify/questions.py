@@ -9,11 +9,13 @@ from typing import NamedTuple
 from circuitsim.engine.query import Deviation, Query, Tally
 from circuitsim.logic import words
 from circuitsim.logic.program import FALSE, Program
-from circuitsim.verify.checks import Check, WordCheck
+from circuitsim.verify.checks import AnyCheck, Check, WordCheck
 from circuitsim.verify.scores import WordErrors
 
 _MOST_RELATIVE_BITS = 960
 """Wider words would overflow a float."""
+_MOST_SQUARED_BITS = 1025
+"""The squared error takes a count for each pair of bits."""
 
 
 class Confusion(NamedTuple):
@@ -38,8 +40,15 @@ class _WordQuestion(NamedTuple):
     nonzero: int
     absolute: list[tuple[int, int]]
     """The sum of the errors, as (index of a count, its place value as a shift)."""
-    squared: list[tuple[int, int]]
+    squared: list[tuple[int, int]] | None
     has_ratios: bool
+
+
+def wrong_signal(program: Program, check: AnyCheck) -> int:
+    """1 on the scored rows that the check gets wrong. Right bits can still spell a wrong, truncated word."""
+    if isinstance(check, Check):
+        return program.and_(check.scored, program.xor(check.actual, check.expected))
+    return program.and_(check.scored, words.equal(program, check.actual, check.expected) ^ 1)
 
 
 class Questions:
@@ -57,6 +66,17 @@ class Questions:
         """Where the query counts the rows that `check` gets wrong."""
         return self._bits[check].wrong
 
+    def essentials(self, check: AnyCheck) -> Sequence[int]:
+        """The counts without which `check` has no score."""
+        if isinstance(check, Check):
+            return self._bits[check]
+        _, question = self._buses[check]
+        return [question.scored, question.wrong, question.nonzero, *(index for index, _ in question.absolute)]
+
+    def squares(self, check: WordCheck) -> list[int]:
+        """The counts behind the mean squared error."""
+        return [index for index, _ in self._buses[check][1].squared or ()]
+
     def confusion(self, check: Check, tally: Tally, scale: int = 1) -> Confusion:
         """`scale` is how many of the circuit's rows each tallied row stands for."""
         scored, expected, actual, wrong = (tally.counts[index] * scale for index in self._bits[check])
@@ -70,13 +90,17 @@ class Questions:
         if not rows:
             return WordErrors(check.name, check.source, exact)
         has_ratios = nonzero and question.has_ratios
+
+        def mean(terms: Sequence[tuple[int, int]]) -> Fraction:
+            return Fraction(sum(counts[index] << shift for index, shift in terms), rows)
+
         return WordErrors(
             check.name,
             check.source,
             exact,
             Fraction(counts[question.wrong], rows),
-            Fraction(sum(counts[index] << shift for index, shift in question.absolute), rows),
-            Fraction(sum(counts[index] << shift for index, shift in question.squared), rows),
+            mean(question.absolute),
+            None if question.squared is None else mean(question.squared),
             spread.worst,
             float(spread.ratio_sum / nonzero) if has_ratios else None,
             spread.worst_ratio if has_ratios else None,
@@ -86,9 +110,8 @@ class Questions:
         return self._indexes.setdefault(signal, len(self._indexes))
 
     def _ask_bit(self, check: Check) -> _BitQuestion:
-        wrong = self._program.xor(check.actual, check.expected)
-        signals = (check.scored, check.expected, check.actual, wrong)
-        return _BitQuestion(*(self._count(self._program.and_(check.scored, signal)) for signal in signals))
+        sides = (self._program.and_(check.scored, signal) for signal in (check.expected, check.actual))
+        return _BitQuestion(*map(self._count, (check.scored, *sides, wrong_signal(self._program, check))))
 
     def _ask_word(self, check: WordCheck) -> _WordQuestion:
         program = self._program
@@ -100,12 +123,14 @@ class Questions:
         has_ratios = max(len(error), len(reference)) <= _MOST_RELATIVE_BITS
         self._deviations.append(Deviation(error, reference if has_ratios else ()))
         live = [(place, bit) for place, bit in enumerate(error) if bit != FALSE]
-        # The square of a sum of bits: each bit with itself, and each pair twice.
-        squared = [
-            (self._count(program.and_(bit, other)), place + other_place + (other_place != place))
-            for index, (place, bit) in enumerate(live)
-            for other_place, other in live[: index + 1]
-        ]
+        squared = None
+        if len(live) <= _MOST_SQUARED_BITS:
+            # The square of a sum of bits: each bit with itself, and each pair twice.
+            squared = [
+                (self._count(program.and_(bit, other)), place + other_place + (other_place != place))
+                for index, (place, bit) in enumerate(live)
+                for other_place, other in live[: index + 1]
+            ]
         return _WordQuestion(
             self._count(check.scored),
             self._count(program.any_of(error)),

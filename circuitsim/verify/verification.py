@@ -6,7 +6,9 @@ import math
 import os
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from circuitsim import formats
@@ -17,6 +19,7 @@ from circuitsim.engine.control import Control, thread_count
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import PathLike
 from circuitsim.verify.checks import Checks, build_checks
+from circuitsim.verify.job import Job
 from circuitsim.verify.listed import score_listed
 from circuitsim.verify.options import Options
 from circuitsim.verify.remarks import circuit_notes, forbidden_gates
@@ -43,11 +46,14 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
         with interrupted_at(deadline), collector_paused():
             if not isinstance(circuit, Circuit):
                 circuit = formats.load(circuit, allow_imports=not options.no_import, **_loading(options))
-            checks = lower_checks(circuit, options)
+            job = Job(lower_checks(circuit, options), options, control)
+            for listed in job.checks.listed:
+                score_listed(job, listed)
     except TimeUp:
         loaded, file = (circuit, circuit.file) if isinstance(circuit, Circuit) else (None, os.fspath(circuit))
         return Report(file, "unproven", loaded, notes=("time ran out before any row was checked",))
-    return _report(checks, _score(checks, options, control), options)
+    _score(job)
+    return _report(job)
 
 
 def _loading(options: Options) -> dict[str, Any]:
@@ -114,19 +120,24 @@ def _samples(options: Options) -> list[Table]:
     return tables
 
 
-def _score(checks: Checks, options: Options, control: Control) -> Results:
-    results = Results()
-    for listed in checks.listed:
-        score_listed(checks, listed, options.wants_errors, control, results)
-    for group in group_checks(checks, checks.words if options.wants_errors else ()):
-        score_exhaustively(checks, group, control, results)
-    return results
+def _score(job: Job) -> None:
+    options, checks = job.options, job.checks
+    todo = [*checks.bits, *(checks.words if options.wants_errors else ())]
+    method = import_module(f"circuitsim.verify.methods.{options.method}")
+    with ExitStack() as stack:
+        if options.scheduler is not None:
+            from circuitsim.engine.cluster import connected
+
+            job.cluster = stack.enter_context(connected(options.scheduler, job.control))
+        with suppress(TimeUp), interrupted_at(job.control.deadline + _GRACE_SECONDS):
+            method.score(job, todo)
+    job.leave_open(todo, "none" if options.method == "auto" else options.method)
 
 
-def _report(checks: Checks, results: Results, options: Options) -> Report:
-    circuit = checks.circuit
-    bits = sorted([*checks.bits, *_beyond(results.scores, checks.bits)], key=lambda check: check.expectation)
-    scores = tuple(results.scores[check] for check in bits)
+def _report(job: Job) -> Report:
+    checks, options, circuit = job.checks, job.options, job.checks.circuit
+    bits = sorted([*checks.bits, *_beyond(job.scores, checks.bits)], key=lambda check: check.expectation)
+    scores = tuple(job.scores[check] for check in bits)
     scoring = {check.expectation for check, score in zip(bits, scores) if not score.scores_nothing}
     for number, where in enumerate(checks.places):
         if number not in scoring:
@@ -134,9 +145,9 @@ def _report(checks: Checks, results: Results, options: Options) -> Report:
     errors = None
     if options.wants_errors:
         buses = sorted(
-            [*checks.words, *_beyond(results.errors, checks.words)], key=lambda bus: bus.expectation
+            [*checks.words, *_beyond(job.errors, checks.words)], key=lambda bus: bus.expectation
         )
-        errors = tuple(results.errors[bus] for bus in buses)
+        errors = tuple(job.errors[bus] for bus in buses)
         if scores and options.maximums and not errors:
             raise CircuitError(
                 "a bound on mae or wce needs a checked bus, and only single bits are checked",
@@ -147,7 +158,7 @@ def _report(checks: Checks, results: Results, options: Options) -> Report:
         verdict, breaches = "fail", forbidden + breaches
     checked = {score.name for score in scores if not score.scores_nothing}
     unchecked = tuple(wire for wire in circuit.outputs if wire not in checked)
-    notes = dict.fromkeys([*circuit_notes(circuit), *checks.notes, *results.notes])
+    notes = dict.fromkeys([*circuit_notes(circuit), *checks.notes, *job.notes])
     return Report(
         circuit.file, verdict, circuit, scores, unchecked, errors, tuple(breaches), tuple(notes), checks
     )

@@ -1,0 +1,118 @@
+"""One run of `verify`: what is asked, and what the methods have found so far."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.engine.columns import evaluate_columns
+from circuitsim.engine.control import Control
+from circuitsim.logic.bits import transpose
+from circuitsim.verify.checks import AnyCheck, Check, Checks, WordCheck
+from circuitsim.verify.options import Options
+from circuitsim.verify.questions import Confusion, Questions
+from circuitsim.verify.scores import Counterexample, OutputScore, WordErrors
+
+if TYPE_CHECKING:
+    from circuitsim.engine.cluster import Cluster
+
+
+@dataclass
+class Job:
+    checks: Checks
+    options: Options
+    control: Control
+    cluster: Cluster | None = None
+    scores: dict[Check, OutputScore] = field(default_factory=dict)
+    errors: dict[WordCheck, WordErrors] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def threads(self) -> int:
+        return self.cluster.threads if self.cluster else self.control.threads
+
+    def questions(self, todo: Sequence[AnyCheck]) -> Questions:
+        bits = [check for check in todo if isinstance(check, Check)]
+        return Questions(self.checks.program, bits, [check for check in todo if isinstance(check, WordCheck)])
+
+    def unsettled(self, todo: Iterable[AnyCheck]) -> list[AnyCheck]:
+        """Those of `todo` that are neither counted nor proved."""
+        return [check for check in todo if not ((found := self._found(check)) and found.exact)]
+
+    def _found(self, check: AnyCheck) -> OutputScore | WordErrors | None:
+        return self.scores.get(check) if isinstance(check, Check) else self.errors.get(check)
+
+    def record_counts(
+        self, check: Check, method: str, counts: Confusion, examples: tuple[Counterexample, ...]
+    ) -> None:
+        unscored = (1 << len(self.checks.program.inputs)) - sum(counts)
+        self.scores[check] = OutputScore(check.name, check.source, method, True, *counts, unscored, examples)
+
+    def record_examples(self, check: Check, method: str, examples: tuple[Counterexample, ...]) -> None:
+        """Wrong rows whose number is not known."""
+        if examples:
+            self.scores[check] = OutputScore(
+                check.name, check.source, method, False, counterexamples=examples
+            )
+
+    def leave_open(self, todo: Sequence[AnyCheck], method: str) -> None:
+        """Close the run: each check that no method reached gets an empty score."""
+        if self.control.seconds_left <= 0 and self.unsettled(todo):
+            self.notes.append("time ran out")
+        for check in todo:
+            if isinstance(check, Check):
+                self.scores.setdefault(check, OutputScore(check.name, check.source, method, False))
+            else:
+                self.errors.setdefault(check, WordErrors(check.name, check.source, False))
+
+    def wrong_rows(self, rows: Mapping[Check, Sequence[int]]) -> dict[Check, tuple[Counterexample, ...]]:
+        """The counterexamples of each check, from the numbers of rows that it gets wrong."""
+        program = self.checks.program
+        distinct = {row: place for place, row in enumerate({row for some in rows.values() for row in some})}
+        if not distinct:
+            return dict.fromkeys(rows, ())
+        inputs = transpose(list(distinct), len(program.inputs))
+        actuals = evaluate_columns(program, [check.actual for check in rows], inputs, len(distinct))
+        return {
+            check: counterexamples(self.checks.circuit, ((row, actual >> distinct[row] & 1) for row in some))
+            for (check, some), actual in zip(rows.items(), actuals)
+        }
+
+    def ask_solver(
+        self,
+        solver: str,
+        arguments: tuple[object, ...],
+        task: str,
+        progress: Callable[[], float],
+        absorb: Callable[[Any], None],
+        seconds: float = math.inf,
+    ) -> None:
+        """Run a module of `verify.solvers` on the program. If it breaks down, a note says so."""
+        from circuitsim.verify.solvers.child import run_solver
+
+        deadline = min(self.control.deadline, time.monotonic() + seconds)
+        if deadline > time.monotonic() and (
+            trouble := run_solver(
+                solver,
+                (self.checks.program, *arguments),
+                absorb,
+                deadline,
+                lambda: self.control.progress(task, progress(), None),
+            )
+        ):
+            self.notes.append(f"while {task}, the solver {trouble}")
+
+
+def counterexamples(circuit: Circuit, wrong_rows: Iterable[tuple[int, int]]) -> tuple[Counterexample, ...]:
+    """Counterexamples from row numbers, each with the circuit's wrong value there."""
+    found = []
+    for row, actual in wrong_rows:
+        values = {}
+        for port in reversed(circuit.input_ports):
+            row, values[port.name] = row >> port.width, row & (1 << port.width) - 1
+        found.append(Counterexample(dict(reversed(values.items())), actual ^ 1, actual))
+    return tuple(found)

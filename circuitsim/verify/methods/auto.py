@@ -1,0 +1,143 @@
+"""Choosing methods by estimated cost. Each gets a budget, and hands on the checks that it leaves unsettled.
+
+Enumeration is the only method whose cost is known beforehand. So it goes first where it is quick, and where
+it is slow the solvers may spend a share of its time in the hope of saving it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from circuitsim.engine.enumeration import MOST_INPUTS
+from circuitsim.verify.checks import AnyCheck, Check
+from circuitsim.verify.groups import group_checks, supports_of
+from circuitsim.verify.job import Job
+from circuitsim.verify.methods.exhaustive import Enumeration
+
+_QUICK_SECONDS = 3.0
+"""Enumerations that take this long in all are not worth trying to avoid."""
+_LONGEST_SECONDS = 900.0
+"""Without a timeout, no longer enumeration is begun."""
+_TRIFLING_SECONDS = 0.05
+_NARROW_INPUTS = 32
+_SHARE_OF_ENUMERATION = 0.1
+_GLIMPSE_NODES = 1 << 21
+_GLIMPSE_SECONDS = 1.0
+_SAT_SECONDS = 60.0
+_BDD_SECONDS = 15.0
+_SECONDS_ONCE_FAILED = 3.0
+
+
+def score(job: Job, todo: Sequence[AnyCheck]) -> None:
+    enumerations = _plan_all(job, todo)
+    if _seconds(enumerations) <= min(_QUICK_SECONDS, job.control.seconds_left):
+        _run(job, enumerations)
+        return
+    for enumeration in enumerations:
+        if enumeration and enumeration.seconds <= _TRIFLING_SECONDS:
+            enumeration.run()
+    fallback = _seconds(enumerations)
+    allowance = _SHARE_OF_ENUMERATION * fallback if _is_feasible(job, fallback) else math.inf
+    _ask_solvers(job, job.unsettled(todo), allowance)
+    if rest := job.unsettled(todo):
+        _finish(job, rest)
+    _count_proved(job, todo)
+
+
+def _ask_solvers(job: Job, todo: Sequence[AnyCheck], allowance: float) -> None:
+    """Each attempt takes at most `allowance` seconds."""
+    from circuitsim.verify.methods import bdd, sat
+
+    def budget(usual: float, share_of_time_left: float) -> float:
+        most = min(allowance, share_of_time_left * job.control.seconds_left)
+        if _has_failed(job):
+            return min(most, _SECONDS_ONCE_FAILED)
+        return min(most, usual) if job.options.timeout is None else most
+
+    def undecided() -> list[AnyCheck]:
+        return [check for check in job.unsettled(todo) if check not in job.scores]
+
+    bdd.count(job, todo, _GLIMPSE_NODES, min(_GLIMPSE_SECONDS, budget(math.inf, 0.2)))
+    sat.prove(job, undecided(), 0)
+    sat.prove(job, undecided(), budget(_SAT_SECONDS, 0.7))
+    if (seconds := budget(_BDD_SECONDS, 0.5)) > _GLIMPSE_SECONDS:
+        bdd.count(job, job.unsettled(todo), bdd.MOST_NODES, seconds)
+
+
+def _has_failed(job: Job) -> bool:
+    """Whether the verdict is already `fail`, so that only detail is left to gain."""
+    has_bounds = job.options.minimums or job.options.maximums
+    return not has_bounds and any(score.is_right is False for score in job.scores.values())
+
+
+def _finish(job: Job, todo: Sequence[AnyCheck]) -> None:
+    """Enumerate if that settles everything. Otherwise estimate."""
+    enumerations = _plan_all(job, todo)
+    if _is_feasible(job, seconds := _seconds(enumerations)):
+        _run(job, enumerations)
+        return
+    from circuitsim.verify.methods import sample
+
+    _enumerate_narrow(job, todo)
+    sample.score(job, job.unsettled(todo))
+    if seconds < 86_400 * 7:
+        job.notes.append(f"the exhaustive method would be exact, in about {math.ceil(seconds / 60):,} min")
+
+
+def _count_proved(job: Job, todo: Sequence[AnyCheck]) -> None:
+    """A proved output's TP and TN follow from its own ones, which may be cheap to count."""
+    from circuitsim.verify.methods import bdd
+
+    proved = [
+        check
+        for check in todo
+        if isinstance(check, Check) and (score := job.scores.get(check))
+        if score.exact and score.tp is None
+    ]
+    if not proved:
+        return
+    alone = {check: check._replace(expected=check.actual) for check in proved}
+    counting = replace(job, scores={}, notes=[])
+    _enumerate_narrow(counting, list(alone.values()))
+    # The others have had their turn with the BDD in this very form.
+    simplified = counting.unsettled(simple for check, simple in alone.items() if simple != check)
+    bdd.count(counting, simplified, _GLIMPSE_NODES, _GLIMPSE_SECONDS / 2)
+    for check, simple in alone.items():
+        if simple in counting.scores:
+            job.scores[check] = replace(counting.scores[simple], method="sat")
+
+
+def _enumerate_narrow(job: Job, todo: Sequence[AnyCheck]) -> None:
+    """Enumerate the checks with few inputs, as many as that is quick for."""
+    supports = supports_of(job.checks.program, todo)
+    narrow = {check: mask for check, mask in supports.items() if mask.bit_count() <= _NARROW_INPUTS}
+    left = min(_QUICK_SECONDS, job.control.seconds_left / 2)
+    for group in reversed(group_checks(narrow)):
+        if (enumeration := Enumeration(job, group)).seconds <= left:
+            enumeration.run()
+            left -= enumeration.seconds
+
+
+def _plan_all(job: Job, todo: Sequence[AnyCheck]) -> list[Enumeration | None]:
+    """Narrowest first. None stands for a group with too many rows."""
+    groups = group_checks(supports_of(job.checks.program, todo))
+    return [Enumeration(job, group) if group.width <= MOST_INPUTS else None for group in reversed(groups)]
+
+
+def _seconds(enumerations: Sequence[Enumeration | None]) -> float:
+    return sum(enumeration.seconds if enumeration else math.inf for enumeration in enumerations)
+
+
+def _is_feasible(job: Job, seconds: float) -> bool:
+    return (
+        seconds <= (_LONGEST_SECONDS if job.options.timeout is None else job.control.seconds_left)
+        and seconds < math.inf
+    )
+
+
+def _run(job: Job, enumerations: Sequence[Enumeration | None]) -> None:
+    for enumeration in enumerations:
+        if enumeration and job.control.seconds_left > 0:
+            enumeration.run()

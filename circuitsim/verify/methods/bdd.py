@@ -1,0 +1,78 @@
+"""Exact counts by binary decision diagram, however many rows there are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from circuitsim.engine.enumeration import EXAMPLES
+from circuitsim.engine.query import Spread, Tally
+from circuitsim.verify.checks import AnyCheck, Check, WordCheck
+from circuitsim.verify.groups import supports_of
+from circuitsim.verify.job import Job
+from circuitsim.verify.questions import Questions
+from circuitsim.verify.solvers.goals import Answer, Goal
+
+MOST_NODES = 1 << 25
+
+
+def score(job: Job, todo: Sequence[AnyCheck]) -> None:
+    count(job, todo, MOST_NODES, math.inf)
+    if job.unsettled(todo) and job.control.seconds_left > 0:
+        job.notes.append(f"some outputs have no diagram within {MOST_NODES:,} nodes")
+
+
+def count(job: Job, todo: Sequence[AnyCheck], most_nodes: int, seconds: float) -> None:
+    """Score the checks whose diagrams fit `most_nodes` and `seconds` of processor time."""
+    if not todo:
+        return
+    supports = supports_of(job.checks.program, todo)
+    bits = [check for check in todo if isinstance(check, Check)]
+    bits.sort(key=lambda check: supports[check].bit_count())
+    buses = [check for check in todo if isinstance(check, WordCheck)]
+    questions = job.questions([*bits, *buses])
+    goals = _goals(questions, bits, buses)
+    keys, answers = list(goals), dict[int, Answer]()
+    job.ask_solver(
+        "diagrams",
+        (list(goals.values()), most_nodes, seconds),
+        "counting by BDD",
+        lambda: len(answers) / len(goals),
+        lambda answer: answers.update({keys[answer.goal]: answer}),
+        # The solver keeps to its budget between steps. This ends a step that runs away.
+        min(3 * seconds + 2, 0.9 * job.control.seconds_left),
+    )
+
+    def value(key: int) -> int:
+        return answers[key].value if key in answers else 0
+
+    counts = [value(index) for index in range(len(questions.query.signals))]
+    tally = Tally(0, counts, [Spread(value(~number)) for number in range(len(buses))])
+    wrong = {check: answers.get(questions.wrong_index(check)) for check in bits}
+    examples = job.wrong_rows({check: answer.rows if answer else () for check, answer in wrong.items()})
+    for check in bits:
+        if answers.keys() >= set(questions.essentials(check)):
+            job.record_counts(check, "bdd", questions.confusion(check, tally), examples[check])
+        elif check not in job.scores:
+            job.record_examples(check, "bdd", examples[check])
+    for number, bus in enumerate(buses):
+        if answers.keys() >= {~number, *questions.essentials(bus)}:
+            errors = questions.word_errors(bus, tally)
+            if not answers.keys() >= set(questions.squares(bus)):
+                errors = replace(errors, mean_squared=None)
+            # A ratio of two words is no count, but it is 0 if every error is.
+            job.errors[bus] = replace(errors, mre=None, wcre=None) if errors.wce else errors
+
+
+def _goals(questions: Questions, bits: Sequence[Check], buses: Sequence[WordCheck]) -> dict[int, Goal]:
+    """Most needed first. The key is the index of a count, or ~n for the worst error of bus n."""
+    signals, wrong = questions.query.signals, set(map(questions.wrong_index, bits))
+
+    def counts(indexes: Sequence[int]) -> dict[int, Goal]:
+        return {index: Goal((signals[index],), EXAMPLES * (index in wrong)) for index in indexes}
+
+    goals = counts([index for check in bits for index in questions.essentials(check)])
+    for number, (bus, deviation) in enumerate(zip(buses, questions.query.deviations)):
+        goals |= counts(questions.essentials(bus)) | {~number: Goal(deviation.error, is_word=True)}
+    return goals | counts([index for bus in buses for index in questions.squares(bus)])

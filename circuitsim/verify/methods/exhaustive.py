@@ -1,0 +1,59 @@
+"""Scoring checks on every row of the inputs that they depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from circuitsim.engine.enumeration import MOST_INPUTS, enumerate_rows, plan_enumeration
+from circuitsim.errors import CircuitError
+from circuitsim.verify.checks import AnyCheck, Check
+from circuitsim.verify.groups import Group, group_checks, supports_of
+from circuitsim.verify.job import Job
+
+
+def score(job: Job, todo: Sequence[AnyCheck]) -> None:
+    groups = group_checks(supports_of(job.checks.program, todo))
+    for group in groups:
+        if group.width > MOST_INPUTS:
+            check = group.checks[0]
+            raise CircuitError(
+                f"checking '{check.name}' takes {group.width} inputs, "
+                f"and at most {MOST_INPUTS} can be enumerated",
+                job.checks.places[check.expectation],
+                "the default method, auto, has other ways",
+            )
+    for group in reversed(groups):
+        if job.control.seconds_left > 0:
+            Enumeration(job, group).run()
+
+
+class Enumeration:
+    """A group's enumeration, planned so that its cost is known."""
+
+    def __init__(self, job: Job, group: Group) -> None:
+        self._job, self._group = job, group
+        self._questions = job.questions(group.checks)
+        control = replace(job.control, threads=job.threads)
+        self._plan = plan_enumeration(self._questions.query, group.support, control)
+        self.seconds = self._plan.seconds(job.threads)
+
+    def run(self) -> None:
+        job, questions, width = self._job, self._questions, self._group.width
+        wanted = {
+            check: questions.wrong_index(check) for check in self._group.checks if isinstance(check, Check)
+        }
+        spread = job.cluster and job.cluster.repays(self._plan) and job.cluster.enumerate_rows
+        tally, rows = (spread or enumerate_rows)(self._plan, list(wanted.values()), job.control)
+        examples = job.wrong_rows({check: rows.get(index, ()) for check, index in wanted.items()})
+        if tally.rows < 1 << width:
+            job.notes.append(f"the enumeration stopped after {tally.rows:,} of 2^{width} rows")
+            for check in wanted:
+                job.record_examples(check, "exhaustive", examples[check])
+            return
+        scale = 1 << len(job.checks.program.inputs) - width
+        for each in self._group.checks:
+            if isinstance(each, Check):
+                job.record_counts(each, "exhaustive", questions.confusion(each, tally, scale), examples[each])
+            else:
+                job.errors[each] = questions.word_errors(each, tally)

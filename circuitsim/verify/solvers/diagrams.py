@@ -1,0 +1,135 @@
+"""Counting the rows that make signals 1, with binary decision diagrams.
+
+A bad variable order costs exponentially more than a good one. So each order first gets a small cap on nodes,
+and the cap grows only when none of them makes progress.
+"""
+
+import gc
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from oxidd.bcdd import BCDDFunction, BCDDManager
+
+from circuitsim.logic.program import AND, XOR, Program
+from circuitsim.logic.rewrite import extract
+from circuitsim.verify.solvers.goals import Answer, Goal
+from circuitsim.verify.solvers.ordering import ORDERS
+from circuitsim.verify.solvers.walks import nodes_beyond
+
+_FIRST_CAPACITY = 1 << 18
+_GROWTH = 8
+_FAILURES_IN_A_PASS = 3
+
+
+def solve(program: Program, goals: Sequence[Goal], most_nodes: int, seconds: float) -> Iterator[Answer]:
+    """Answers to those goals that fit `most_nodes` and `seconds` of processor time. List easy goals first."""
+    gc.disable()
+    stop = time.process_time() + seconds
+    if program.forms:
+        program, roots = extract(program, [signal for goal in goals for signal in goal.signals])
+        renamed = iter(roots)
+        goals = [goal._replace(signals=tuple(islice(renamed, len(goal.signals)))) for goal in goals]
+    pending = dict(enumerate(goals))
+    capacity = min(_FIRST_CAPACITY, most_nodes)
+    while pending:
+        before = len(pending)
+        for order in ORDERS:
+            if not pending or time.process_time() > stop:
+                return
+            variables = order(program, [signal for goal in pending.values() for signal in goal.signals])
+            for answer in _Diagrams(program, variables, capacity).answers(dict(pending), stop):
+                del pending[answer.goal]
+                yield answer
+        if len(pending) > 0.9 * before:
+            if capacity == most_nodes:
+                return
+            capacity = min(capacity * _GROWTH, most_nodes)
+
+
+class _Diagrams:
+    """One pass over the goals, with one order of the variables."""
+
+    def __init__(self, program: Program, order: Sequence[int], capacity: int) -> None:
+        self._program = program
+        self._capacity = capacity
+        self._manager = manager = BCDDManager(capacity + len(order), capacity // 2, 1)
+        manager.add_vars(len(order))
+        self._functions = {0: manager.false()} | {node: manager.var(i) for i, node in enumerate(order)}
+        place_of = {signal >> 1: place for place, signal in enumerate(program.inputs)}
+        self._places = [place_of[node] for node in order]
+
+    def answers(self, goals: Mapping[int, Goal], stop: float) -> Iterator[Answer]:
+        """A step that overflows is left out, and so is all that needs it."""
+        operands, functions, failures = self._program.operands, self._functions, 0
+        steps = _schedule(self._program, goals)
+        reads = [operands[step] if step > 0 else goals[-step].signals for step in steps]
+        last_read = {signal >> 1: number for number, signals in enumerate(reads) for signal in signals}
+        for number, (step, signals) in enumerate(zip(steps, reads)):
+            if not number % 16 and time.process_time() > stop:
+                return
+            if all(signal >> 1 in functions for signal in signals):
+                arguments = [~functions[s >> 1] if s & 1 else functions[s >> 1] for s in signals]
+                for may_retry in (True, False):
+                    try:
+                        if step > 0:
+                            functions[step] = _apply(self._program.kinds[step], arguments)
+                        else:
+                            yield self._answer(-step, goals[-step], arguments)
+                        break
+                    except MemoryError:
+                        if not (may_retry and self._make_room()):
+                            failures += 1
+                            break
+                if failures == _FAILURES_IN_A_PASS:
+                    return
+            for signal in signals:
+                if last_read[signal >> 1] == number:
+                    functions.pop(signal >> 1, None)
+
+    def _make_room(self) -> bool:
+        self._manager.gc()
+        return self._manager.num_inner_nodes() < self._capacity // 2
+
+    def _answer(self, index: int, goal: Goal, functions: Sequence[BCDDFunction]) -> Answer:
+        if goal.is_word:
+            return Answer(index, self._largest(functions), [])
+        unused = len(self._program.inputs) - len(self._places)
+        count = functions[0].sat_count(len(self._places)) << unused
+        return Answer(index, count, sorted(islice(self._rows(functions[0]), goal.examples)))
+
+    def _largest(self, word: Sequence[BCDDFunction]) -> int:
+        leaders, largest = self._manager.true(), 0
+        for bit in reversed(word):
+            ahead = leaders & bit
+            leaders, largest = (ahead, 2 * largest + 1) if ahead.satisfiable() else (leaders, 2 * largest)
+        return largest
+
+    def _rows(self, function: BCDDFunction) -> Iterator[int]:
+        """Distinct rows that make `function` 1: a few from each of its cubes."""
+        while function.satisfiable():
+            cube = function.pick_cube_dd()
+            values = list(zip(self._places, cube.pick_cube() or ()))
+            row = sum([1 << place for place, value in values if value])
+            yield row
+            yield from (row | 1 << place for place, value in values if value is None)
+            function &= ~cube
+
+
+def _apply(kind: int, functions: Sequence[BCDDFunction]) -> BCDDFunction:
+    a, b = functions[:2]
+    if kind == AND:
+        return a & b
+    return a ^ b if kind == XOR else (a ^ b).ite(functions[2], a)
+
+
+def _schedule(program: Program, goals: Mapping[int, Goal]) -> list[int]:
+    """Each goal, as minus its index, after the nodes that it is the first to need."""
+    steps: list[int] = []
+    operands, reached = program.operands, {0}
+    for index, goal in goals.items():
+        new = nodes_beyond(program, goal.signals, reached)
+        reached.update(new)
+        steps += [node for node in new if operands[node]]
+        steps.append(-index)
+    return steps

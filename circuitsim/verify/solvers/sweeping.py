@@ -1,0 +1,159 @@
+"""Deciding whether signals are ever 1, by SAT sweeping.
+
+A solver alone is lost on two versions of one large circuit. So the program is rebuilt from the inputs up, and
+each node that simulates like an earlier one is proved equal to it and merged: every proof is then a short
+step from those before. A row that tells two nodes apart joins the simulation, and spares later calls.
+What a sweep leaves open is swept again with ten times the conflicts for each call.
+"""
+
+from __future__ import annotations
+
+import gc
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from circuitsim.logic.bits import ones
+from circuitsim.logic.program import AND, FALSE, XOR, Program
+from circuitsim.logic.rewrite import extract
+from circuitsim.verify.solvers.cnf import ConeSolver, Undecided
+from circuitsim.verify.solvers.simulation import LazyColumns, simulate
+from circuitsim.verify.solvers.walks import levels_of
+from circuitsim.verify.solvers.windows import equal_nearby
+
+_ROWS_OF_A_KIND = 512
+_NEIGHBOURS = 31
+_FIRST_CONFLICTS = 300
+_MOST_CONFLICTS = 10**9
+
+
+def solve(program: Program, signals: Sequence[int], seed: int) -> Iterator[tuple[int, int | None]]:
+    """For each signal, as it is decided: its index, and a row that makes it 1 or None if there is none."""
+    gc.disable()
+    if program.forms:
+        program, signals = extract(program, signals)
+    chance = random.Random(seed)
+    columns, rows = [_varied_column(chance) for _ in program.inputs], 8 * _ROWS_OF_A_KIND
+    undecided, conflicts = dict(enumerate(signals)), _FIRST_CONFLICTS
+    while undecided:
+        sweep = _Sweep(columns, rows, conflicts, chance)
+        remaining = {}
+        for index, signal in sweep.rebuild(program, undecided):
+            row = sweep.row_with(signal)
+            if signal == FALSE or row is not None:
+                yield index, row
+            else:
+                remaining[index] = signal
+        program, undecided = sweep.program, remaining
+        columns, rows = sweep.all_rows()
+        conflicts = min(10 * conflicts, _MOST_CONFLICTS)
+
+
+def _varied_column(chance: random.Random) -> int:
+    """Half the rows are uniform. The others are mostly 0 or mostly 1, which wakes wide ANDs and ORs."""
+    column = chance.getrandbits(4 * _ROWS_OF_A_KIND)
+    for halvings in (2, 5):
+        sparse = -1
+        for _ in range(halvings):
+            sparse &= chance.getrandbits(2 * _ROWS_OF_A_KIND)
+        column = column << 2 * _ROWS_OF_A_KIND | sparse ^ ones(_ROWS_OF_A_KIND)
+    return column
+
+
+class _Split(NamedTuple):
+    """Signals that simulated alike until the first `rows` of the solver's rows told them apart."""
+
+    rows: int
+    branches: dict[int, int | _Split]
+
+
+class _Sweep:
+    def __init__(self, columns: Sequence[int], rows: int, conflicts: int, chance: random.Random) -> None:
+        self.program = Program(len(columns))
+        self._rows, self._everywhere, self._chance = rows, ones(rows), chance
+        self._columns = {0: 0} | {signal >> 1: column for signal, column in zip(self.program.inputs, columns)}
+        self._found = LazyColumns(self.program)
+        self._solver = ConeSolver(self.program, conflicts)
+        self._classes: dict[int, int | _Split] = {}
+        self._merged: dict[int, int] = {}
+        for node in self._columns:
+            self._merged[node] = 2 * node
+            signal, column = self._normal(node)
+            self._classes.setdefault(column, signal)
+
+    def rebuild(self, source: Program, roots: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+        """Copy the cones of `roots`, merging on the way. Yields each root's key with its new signal."""
+        target, merged = self.program, self._merged
+        copies = {0: FALSE} | {old >> 1: new for old, new in zip(source.inputs, target.inputs)}
+        keys: dict[int, list[int]] = {}
+        for key, signal in roots.items():
+            keys.setdefault(signal >> 1, []).append(key)
+        for node in [*copies, *_by_level(source, list(roots.values()))]:
+            if node not in copies:
+                kind = source.kinds[node]
+                build = target.and_ if kind == AND else target.xor if kind == XOR else target.maj
+                signal = build(*[copies[operand >> 1] ^ operand & 1 for operand in source.operands[node]])
+                if signal >> 1 not in merged:
+                    merged[signal >> 1] = self._representative(signal >> 1)
+                copies[node] = merged[signal >> 1] ^ signal & 1
+            for key in keys.get(node, ()):
+                yield key, copies[node] ^ roots[key] & 1
+
+    def row_with(self, signal: int) -> int | None:
+        """A row seen so far on which `signal` is 1."""
+        columns = self._columns
+        column = columns[signal >> 1] ^ self._everywhere * (signal & 1)
+        if not column:
+            columns, column = self._found.columns, self._found.of(signal)
+        if not column:
+            return None
+        first = column & -column
+        return sum(1 << place for place, leaf in enumerate(self.program.inputs) if columns[leaf >> 1] & first)
+
+    def all_rows(self) -> tuple[list[int], int]:
+        """The inputs' columns, with the rows that the solver found."""
+        nodes = [signal >> 1 for signal in self.program.inputs]
+        columns = [self._columns[node] | self._found.columns[node] << self._rows for node in nodes]
+        return columns, self._rows + self._found.rows
+
+    def _normal(self, node: int) -> tuple[int, int]:
+        """The node or its negation, whichever is 0 on the first row, and its column."""
+        column = self._columns[node]
+        return (2 * node + 1, column ^ self._everywhere) if column & 1 else (2 * node, column)
+
+    def _representative(self, node: int) -> int:
+        """An earlier signal that is proved equal to a new node, or else the node itself."""
+        simulate(self.program, (node,), self._columns, self._rows)
+        signal, key = self._normal(node)
+        classes, found, is_suspect = self._classes, self._found, False
+        while (other := classes.setdefault(key, signal)) != signal:
+            if isinstance(other, _Split):
+                classes, key, is_suspect = other.branches, found.of(signal) & ones(other.rows), True
+                continue
+            if not is_suspect or found.of(signal) == found.of(other):
+                try:
+                    if self._are_equal(signal, other):
+                        return other ^ signal & 1
+                except Undecided:
+                    break
+            classes[key] = _Split(found.rows, {found.of(other): other})
+        return 2 * node
+
+    def _are_equal(self, signal: int, other: int) -> bool:
+        if equal_nearby(self.program, signal, other):
+            return True
+        values = self._solver.difference(signal, other)
+        if values is None:
+            return True
+        # Rows one input away from a rare row are often rare too.
+        columns = {node: ones(_NEIGHBOURS + 1) * value for node, value in values.items()}
+        for place, node in enumerate(self._chance.sample(list(values), min(_NEIGHBOURS, len(values))), 1):
+            columns[node] ^= 1 << place
+        self._found.add_rows(_NEIGHBOURS + 1, columns.items())
+        return False
+
+
+def _by_level(program: Program, signals: Sequence[int]) -> list[int]:
+    """The cone in order of depth, so that both versions of a circuit advance together."""
+    nodes = program.cone(signals)
+    return sorted(nodes, key=levels_of(program, nodes).__getitem__)
