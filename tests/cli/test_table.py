@@ -62,3 +62,9 @@ def test_tables_score_a_circuit(circuit, option, name, table, wanted, cli, write
 def test_a_table_with_no_rows_is_an_error(cli, write):
     result = cli("run", write("or.circ", OR + "expect table {\n  p q | r\n}\n"))
     assert (result.exit_code, "no rows" in result.stderr) == (2, True)
+
+
+def test_a_constant_one_fails_a_pla_that_lists_only_ones(cli, write, corpus):
+    circuit = write("one.circ", "input a, b, c, d, e\noutput xor5\nxor5 = 1\n")
+    result = cli("run", circuit, "--expect", corpus / "mcnc/pla/xor5.pla", "--json")
+    assert scores(result) == ("fail", [16, 16, 0, 0, 0])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from table_helpers import listed, sides
 
+import circuitsim as cs
 from circuitsim.errors import CircuitError
 from circuitsim.tables import array_table, table_ports
 
@@ -52,3 +53,8 @@ def test_implied_ports():
 def test_refusals(X, Y, cause):
     with pytest.raises(CircuitError, match=cause):
         array_table(X, Y).samples(PORTS)
+
+
+def test_verify_scores_each_sample():
+    score = cs.verify(cs.parse("y = AND(a, b)"), data=([[1, 1], [1, 1], [0, 1]], [1, 0, 0]))["y"]
+    assert (score.tp, score.fp, score.fn, score.tn) == (1, 1, 0, 1)
