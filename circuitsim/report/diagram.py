@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -13,14 +12,18 @@ from circuitsim.circuit.model import Circuit
 from circuitsim.errors import CircuitError, Source, missing_extra
 from circuitsim.files import PathLike
 from circuitsim.report.dot import write_dot
-from circuitsim.report.picture import Picture
+from circuitsim.report.picture import Picture, has_plot_extra
 from circuitsim.report.schematic import Schematic, named_wires
 
-_OPEN_EVERYTHING = sys.maxsize
 _GLANCE_NODES = 40
 _GLANCE_EDGES = 120
-_GLANCE_DEPTHS = (_OPEN_EVERYTHING, 2, 1, 0)
+_GLANCE_DEPTHS = (None, 2, 1, 0)
 _MOST_GLANCED_WIRES = 5_000
+_MEASURES = {
+    limits.DRAWN_PARTS: "node_count",
+    limits.DRAWN_WIRES: "edge_count",
+    limits.DRAWN_LENGTH: "edge_length",
+}
 _PNG_DPI = 144
 _MOST_PNG_INCHES = 56
 
@@ -37,11 +40,11 @@ def draw(
     """The circuit's diagram, also saved if a `path` ending in .svg, .png or .dot is given.
 
     `row` gives the inputs a value, which is traced through. `outputs` keeps only what those wires
-    depend on. Subcircuits are boxes; `depth` opens that many levels of them, and `flat` all.
+    depend on. Subcircuits are boxes; `depth` opens that many levels as frames, and `flat` leaves only gates.
     """
     wires = named_wires(circuit, [outputs] if isinstance(outputs, str) else outputs)
     bits = None if row is None else input_bits(circuit, row)
-    schematic = Schematic(circuit, wires, _OPEN_EVERYTHING if flat else depth)
+    schematic = Schematic(circuit, wires, None if flat else depth)
     _check_size(schematic, is_cone=bool(wires))
     picture = diagram(schematic, {} if bits is None else wire_values(circuit, bits), {})
     if path is not None:
@@ -62,7 +65,7 @@ def at_a_glance(circuit: Circuit) -> Schematic | None:
 
 def last_gates(circuit: Circuit, output: str) -> Schematic | None:
     """The few gates just before `output`, unless even one has too many inputs to draw."""
-    views = (Schematic(circuit, [output], _OPEN_EVERYTHING, most_gates) for most_gates in (12, 1))
+    views = (Schematic(circuit, [output], None, most_gates) for most_gates in (12, 1))
     return next(filter(_is_small, views), None)
 
 
@@ -71,9 +74,8 @@ def _is_small(schematic: Schematic) -> bool:
 
 
 def _check_size(schematic: Schematic, is_cone: bool) -> None:
-    counts = ((limits.DRAWN_PARTS, schematic.node_count), (limits.DRAWN_WIRES, schematic.edge_count))
-    for limit, count in counts:
-        if count > limit.most:
+    for limit, measure in _MEASURES.items():
+        if (count := getattr(schematic, measure)) > limit.most:
             hint = "draw only what one output depends on: --output NAME"
             if is_cone:
                 hint = "--output also takes a single bit, or any wire nearer to the inputs"
@@ -84,10 +86,10 @@ def _check_size(schematic: Schematic, is_cone: bool) -> None:
 def _render(dot: str, format: str) -> bytes:
     if format == "dot":
         return dot.encode()
-    try:
-        import pygraphviz
-    except ImportError:
-        raise missing_extra("drawing as SVG or PNG", "plot") from None
+    if not has_plot_extra():
+        raise missing_extra("drawing as SVG or PNG", "plot")
+    import pygraphviz
+
     graph = pygraphviz.AGraph(string=dot)
     if format == "png":
         graph.graph_attr.update(dpi=_PNG_DPI, size=_MOST_PNG_INCHES)

@@ -13,7 +13,9 @@ from circuitsim.circuit.numbers import Number
 from circuitsim.report import labels
 from circuitsim.report.picture import BLUE, GREY, INK, PALE_GREY, PALE_VERMILION, PAPER, VERMILION
 from circuitsim.report.schematic import Box, Schematic
+from circuitsim.weights.geometry import magnitude
 
+_MOST_POLISHED_EDGES = 150
 _FONT = "Arial"
 _HIGH_FILL = "#ffe9a3"
 _LOW_FILL = "#f4f6f8"
@@ -54,11 +56,15 @@ class _Writer:
         yield "digraph circuit {"
         text = {"fontname": _FONT, "fontcolor": INK}
         spacing = {"nodesep": 0.25, "ranksep": 0.8, "pad": 0.15}
-        yield _statement("graph", rankdir="LR", newrank="true", bgcolor=PAPER, **spacing, **text)
+        # Unbounded, the last small gains in a deep circuit's layout take minutes.
+        effort = {"nslimit": 4} if self.schematic.edge_count > _MOST_POLISHED_EDGES else {}
+        yield _statement("graph", rankdir="LR", newrank="true", bgcolor=PAPER, **spacing, **effort, **text)
         yield _statement("node", shape="box", color=INK, fontsize=11, width=0.4, height=0.3, **text)
         yield _statement("edge", arrowsize=0.55)
-        yield from map(self._source, self.schematic.sources)
-        yield from self._group_lines(self._nested_nodes())
+        root = self._nested_nodes()
+        # An input is clearest beside its gates, unless it would have to reach them round a frame.
+        yield from ("{ rank=source" if root.inner else "{", *map(self._source, self.schematic.sources), "}")
+        yield from self._group_lines(root)
         yield from map(self._output, range(len(self.schematic.outputs)))
         yield from self._edges()
         yield "}"
@@ -112,7 +118,8 @@ class _Writer:
         flags = ["bipolar"] * gate.bipolar + ["inclusive"] * gate.inclusive
         kinds = ", ".join([labels.name(kind)] * (kind != PERCEPTRON) + flags)
         lines = [f"<b>{_text(self._caption(wire))}</b>", kinds and _text(kinds, GREY), _text(threshold)]
-        body = _cell("<br/>".join(filter(None, lines)), rowspan=len(gate.w) or 1, cellpadding=5)
+        stack = _grid([_cell(line, cellpadding=1) for line in lines if line], border=0)
+        body = _cell(stack, rowspan=len(gate.w) or 1, cellpadding=4)
         # Each weight stands where its wire arrives. Beside the wire, it would be crossed by other wires.
         rows = [
             _cell(
@@ -150,11 +157,13 @@ class _Writer:
 
     def _edges(self) -> Iterator[str]:
         schematic = self.schematic
-        heaviest = max((abs(w) for gate in schematic.gates for _, w in schematic.wires_into(gate)), default=0)
+        heaviest = max(
+            (magnitude(w) for gate in schematic.gates for _, w in schematic.wires_into(gate)), default=0
+        )
         for gate in schematic.gates:
             for place, (source, weight) in enumerate(schematic.wires_into(gate)):
                 colour, style = _look(weight)
-                width = f"{0.6 + 1.4 * float(Fraction(abs(weight), heaviest or 1)):.2f}"
+                width = f"{0.6 + 1.4 * float(Fraction(magnitude(weight), heaviest or 1)):.2f}"
                 yield self._edge(source, f"{self.ends[gate]}:w{place}:w", colour, style=style, penwidth=width)
         for name, box in schematic.boxes.items():
             for place, source in enumerate(box.inputs):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from circuitsim.circuit.numbers import spell
 from circuitsim.errors import printable
 from circuitsim.report.labels import coordinates, figure, inequality, listed, number
-from circuitsim.weights.geometry import MOST_LISTED_INPUTS, Explanation, Geometry, Point, real
+from circuitsim.weights.geometry import MOST_LISTED_INPUTS, Explanation, Geometry, Point, magnitude, real
 
 _MOST_GATES = 24
 _MOST_ROWS = 32
@@ -74,7 +74,7 @@ def _point_table(geometry: Geometry) -> Iterator[str]:
     points = geometry.points
     if len(points) > _MOST_ROWS and not geometry.at:
         yield f"  The {_MOST_ROWS} of {len(points)} rows that are nearest to the boundary:"
-        points = tuple(sorted(sorted(points, key=lambda point: abs(point.g))[:_MOST_ROWS]))
+        points = tuple(sorted(sorted(points, key=lambda point: magnitude(point.g))[:_MOST_ROWS]))
     count = len(geometry.gate.inputs)
     places = geometry.gate.inputs if count <= MOST_LISTED_INPUTS else ("x",)
     across = ("x⊥",) * (count <= _MOST_COORDINATES_ACROSS)

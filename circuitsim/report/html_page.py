@@ -55,7 +55,9 @@ def _overview(outcomes: Sequence[Outcome]) -> Iterator[Html]:
         [
             Cell(tag("a", outcome.file, href=f"#file{place}"), names[outcome.file]),
             Cell(html_scores.badge(outcome.verdict), _WORST_FIRST.index(outcome.verdict), "text"),
-            Cell(outcome.error.message if isinstance(outcome, Failure) else summary(outcome), kind="text"),
+            Cell(
+                outcome.error.message if isinstance(outcome, Failure) else summary(outcome), kind="text prose"
+            ),
         ]
         for place, outcome in enumerate(outcomes)
     ]

@@ -14,8 +14,8 @@ from circuitsim.report.html_scores import row_text
 from circuitsim.report.markup import Html, tag
 from circuitsim.report.picture import Picture
 from circuitsim.report.plotting import gate_panels, picture
-from circuitsim.report.sheets import sheets
-from circuitsim.verify.scores import Report
+from circuitsim.report.sheets import Sheet, paired, sheets
+from circuitsim.verify.scores import Counterexample, Report
 from circuitsim.weights.geometry import Geometry, source_of
 
 _MOST_KARNAUGH_MAPS = 12
@@ -30,13 +30,14 @@ class Pictures:
         self.circuit = circuit
         self.wrong = [score for score in report.outputs if score.is_right is False]
         self.sheets = sheets(report.checks) if report.checks else []
+        self.mapped = [pair for pair in paired(report.outputs, self.sheets) if pair[0].is_right is False]
 
     def karnaugh_maps(self) -> Html:
         if len(self.circuit.inputs) > karnaugh.MOST_INPUTS:
             return Html()
-        by_source = {sheet.source: sheet for sheet in self.sheets}
-        scores = [score for score in self.wrong[:_MOST_KARNAUGH_MAPS] if score.source in by_source]
-        maps = [karnaugh.karnaugh_map(by_source[score.source], score.name) for score in scores]
+        maps = [
+            karnaugh.karnaugh_map(sheet, score.name) for score, sheet in self.mapped[:_MOST_KARNAUGH_MAPS]
+        ]
         caption = (
             "Each cell is what the circuit gives. FP should be 0, FN should be 1, and a dash is not scored."
         )
@@ -45,35 +46,37 @@ class Pictures:
     def heat_maps(self) -> Html:
         if len(self.circuit.inputs) <= karnaugh.MOST_INPUTS:
             return Html()
-        first_wrong = {score.source: score for score in reversed(self.wrong)}
+        examples: dict[Sheet, tuple[Counterexample, ...]] = {}
+        for score, sheet in self.mapped:
+            examples.setdefault(sheet, score.counterexamples)
         figures = []
-        for sheet in [sheet for sheet in self.sheets if sheet.source in first_wrong][:_MOST_HEAT_MAPS]:
-            rows = first_wrong[sheet.source].counterexamples
+        for sheet, rows in list(examples.items())[:_MOST_HEAT_MAPS]:
             if errors := error_map(sheet, input_bits(self.circuit, rows[0].inputs) if rows else {}):
-                caption = f"Against {sheet.source}. Blank cells are right, and grey ones are not scored."
+                caption = (
+                    f"Against {sheet.source}. No wrong row was found in a blank cell; grey is not scored."
+                )
                 drawing = _svg(picture([errors]), "Map of the wrong rows")
                 figures.append(tag("figure", drawing, tag("figcaption", caption), kind="wide"))
         return tag("div", *figures, kind="cards") if figures else Html()
 
     def diagram(self) -> Html:
+        """With the first wrong row traced through it, if there is one."""
         circuit = self.circuit
         score = next((score for score in self.wrong if score.counterexamples), None)
         schematic, caption = at_a_glance(circuit), ""
-        values, expected = {}, {}
-        if score:
-            row = score.counterexamples[0]
-            values, expected = (
-                wire_values(circuit, input_bits(circuit, row.inputs)),
-                {score.name: row.expected},
-            )
-            caption = f"With {row_text(row)}, {score.name} is {row.actual} and should be {row.expected}. "
-            if schematic is None or schematic.hides(score.name):
-                schematic = last_gates(circuit, score.name)
-                caption += "Only gates that lead to it are drawn; a dashed box stands for earlier ones. "
+        if score and (schematic is None or schematic.hides(score.name)):
+            schematic = last_gates(circuit, score.name)
+            caption = f"Only the last gates before {score.name} are drawn. "
         if schematic is None:
             return tag(
                 "p", "The circuit is too large to draw here; try circuitsim draw --output.", kind="aside"
             )
+        values, expected = {}, {}
+        if score:
+            row = score.counterexamples[0]
+            values = wire_values(circuit, input_bits(circuit, row.inputs))
+            expected = {score.name: row.expected}
+            caption += f"With {row_text(row)}, {score.name} is {row.actual} and should be {row.expected}. "
         drawing = _svg(diagram(schematic, values, expected), "Diagram of the circuit")
         width = re.findall(r'width="(\d+)', drawing)[0]
         caption += "Solid wires have positive weights, and dashed ones negative."
@@ -82,7 +85,7 @@ class Pictures:
 
     def gate_plots(self) -> Html:
         gates = [Geometry(wire, self.circuit.gate(wire)) for wire in self._plotted_gates()]
-        panels = gate_panels(self.circuit, gates, self.sheets)
+        panels = gate_panels(self.circuit, gates, [*(sheet for _, sheet in self.mapped), *self.sheets])
         figures = [tag("figure", _svg(picture([panel]), "A gate's boundary")) for panel in panels]
         return tag("div", *figures, kind="cards") if figures else Html()
 

@@ -19,7 +19,7 @@ _RESULTS = {
     True: Cell("✓ right", 2, "text"),
 }
 _COUNTS = ("tp", "fp", "fn", "tn")
-_MOST_MATRICES = 8
+_MOST_MATRICES = 6
 _MOST_WRONG_ROWS = 12
 _MOST_NAMES = 24
 _MOST_TABLE_ROWS = 64
@@ -88,7 +88,7 @@ def errors_table(words: Sequence[WordErrors], sortable: bool = True) -> Html:
 
 
 def confusion_matrices(scores: Sequence[OutputScore]) -> Html:
-    """The matrices of the outputs that have counts, wrong ones first. Past a few, the rest are folded away."""
+    """The matrices of the outputs that have counts, wrong ones first. Most are folded away."""
     counted = sorted(
         (score for score in scores if score.wrong is not None), key=lambda score: not score.wrong
     )
@@ -102,7 +102,7 @@ def wrong_rows_table(scores: Sequence[OutputScore]) -> Html:
     rows = [
         [
             Cell(score.name),
-            Cell(row_text(row), kind="text"),
+            Cell(row_text(row), kind="text prose"),
             Cell(str(row.expected)),
             Cell(str(row.actual), kind="wrong"),
         ]

@@ -68,7 +68,8 @@ def inequality(gate: Perceptron, minus: str = "-") -> str:
     total = "w·x"
     if len(gate.inputs) <= _MOST_TERMS:
         terms = [
-            f"{minus if w < 0 else '+'} {number(abs(w))}·{name(wire)}" for w, wire in zip(gate.w, gate.inputs)
+            f"{minus if w < 0 else '+'} {number(-w if w < 0 else w)}·{name(wire)}"
+            for w, wire in zip(gate.w, gate.inputs)
         ]
         joined = " ".join(terms) or "+ 0"
         total = minus * joined.startswith(minus) + joined[2:]

@@ -13,6 +13,8 @@ from circuitsim.logic.bits import counting_columns, ones
 from circuitsim.logic.program import Program
 from circuitsim.logic.threshold import threshold
 
+ALL_ROWS = "all rows"
+
 _MOST_ENUMERATED = 16
 _SAMPLE_SIZE = 1 << 14
 
@@ -23,7 +25,7 @@ class Marks(NamedTuple):
     fires: int
     outcomes: Mapping[str, int]
     caption: str
-    """What the rows are, for an axis."""
+    """Which rows these are."""
 
     @classmethod
     def unchecked(cls, gate: Perceptron) -> Marks:
@@ -47,10 +49,10 @@ class Marks(NamedTuple):
 def some_rows(input_count: int) -> tuple[int, list[int], str]:
     """The size, columns and caption of all rows, or of the same random ones each time if there are many."""
     if input_count <= _MOST_ENUMERATED:
-        return 1 << input_count, list(counting_columns(input_count)), "rows"
+        return 1 << input_count, list(counting_columns(input_count)), ALL_ROWS
     generator = random.Random(0)
     columns = [generator.getrandbits(_SAMPLE_SIZE) for _ in range(input_count)]
-    return _SAMPLE_SIZE, columns, f"rows, of {_SAMPLE_SIZE:,} taken at random"
+    return _SAMPLE_SIZE, columns, f"a sample of {_SAMPLE_SIZE:,} rows"
 
 
 def outcomes(actual: int, expected: int, scored: int) -> dict[str, int]:

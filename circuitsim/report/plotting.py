@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from circuitsim.circuit.model import Circuit
 from circuitsim.errors import CircuitError, Source, missing_extra
 from circuitsim.files import PathLike
-from circuitsim.report.picture import Picture
+from circuitsim.report.picture import Picture, has_plot_extra
 from circuitsim.report.sheets import Sheet, sheets
 from circuitsim.report.subject import Network, Subject
 from circuitsim.verify.checks import build_checks
@@ -40,7 +40,8 @@ def plot(
     if isinstance(circuit, Report):
         if circuit.circuit is None:
             raise CircuitError("this report has no circuit: time ran out while it was loading")
-        circuit, checks = circuit.circuit, circuit.checks
+        checks = circuit.checks
+        circuit = circuit.circuit
     gates = explain(circuit, gate, at=at).gates
     if not 0 < len(gates) <= _MOST_GATES:
         message = f"there are {len(gates):,} gates, and a plot holds 1 to {_MOST_GATES}"
@@ -78,10 +79,10 @@ def picture(panels: Sequence[Panel]) -> Picture:
 
 
 def _render(panels: Sequence[Panel], format: str) -> bytes:
-    try:
-        from circuitsim.report.plots import figure
-    except ImportError:
-        raise missing_extra("plotting", "plot") from None
+    if not has_plot_extra():
+        raise missing_extra("plotting", "plot")
+    from circuitsim.report.plots import figure
+
     return figure.render([partial(_painter(panel), panel) for panel in panels], format)
 
 

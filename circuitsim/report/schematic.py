@@ -24,12 +24,16 @@ class Box:
 class Schematic:
     """The parts behind `outputs`, or all parts if there are none. Aliases are looked through.
 
-    Subcircuits nested more than `depth` deep are closed. With `most_gates`, the walk back from the
-    outputs stops early, and the wires at its edge are sources like the inputs.
+    Subcircuits nested more than `depth` deep are closed; with None, there are only gates. With
+    `most_gates`, the walk back from the outputs stops early, and the wires at its edge are sources.
     """
 
     def __init__(
-        self, circuit: Circuit, outputs: Sequence[str] = (), depth: int = 0, most_gates: int | None = None
+        self,
+        circuit: Circuit,
+        outputs: Sequence[str] = (),
+        depth: int | None = 0,
+        most_gates: int | None = None,
     ) -> None:
         self.circuit = circuit
         self.outputs = tuple(outputs or circuit.outputs)
@@ -63,6 +67,24 @@ class Schematic:
     def edge_count(self) -> int:
         into_gates = sum(len(self._nodes[wire]["gate"].inputs) for wire in self.gates)
         return into_gates + sum(len(box.inputs) for box in self.boxes.values()) + len(self.outputs)
+
+    @property
+    def edge_length(self) -> int:
+        """About how many layers the edges cross in all, which is what a layout costs."""
+        layers: dict[str, int] = {}
+        lengths: dict[tuple[str, str], int] = {}
+        for wire in self.groups:
+            if wire not in self._source_of:
+                box = self._box_of.get(wire)
+                sources = [self.source(source) for source in self._nodes[wire]["gate"].inputs]
+                outer = {source for source in sources if box is None or self._box_of.get(source) is not box}
+                reached = [layers.get(source, 0) + (source in outer) for source in sources]
+                layers[wire] = max(reached, default=0)
+                for source in outer:
+                    # An input is placed just before its first reader.
+                    start = layers.setdefault(source, layers[wire] - 1)
+                    lengths.setdefault((source, box.instance.name if box else wire), layers[wire] - start)
+        return sum(lengths.values())
 
     def source(self, wire: str) -> str:
         """The drawn wire that carries the value of `wire`."""
@@ -98,10 +120,10 @@ class Schematic:
 
     def _place(self, wire: str) -> None:
         gate, origin = self._nodes[wire]["gate"], self._nodes[wire]["origin"]
-        nesting = _nesting(origin.instance)
+        nesting = () if self._depth is None else _nesting(origin.instance)
         self.groups[wire] = nesting[: self._depth]
-        if len(nesting) > self._depth:
-            closed = nesting[self._depth]
+        if len(nesting) > len(self.groups[wire]):
+            closed = nesting[len(self.groups[wire])]
             box = self._box_of[wire] = self.boxes.setdefault(closed.name, Box(closed, self.groups[wire]))
             for source in map(self.source, gate.inputs):
                 if self._box_of.get(source) is not box:

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import operator
+from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import NamedTuple
 
+from circuitsim.circuit.expectations import Rows
 from circuitsim.engine import evaluate_columns
 from circuitsim.report.marks import Marks, outcomes, some_rows
-from circuitsim.verify.checks import Check, Checks, Listed
+from circuitsim.verify.checks import Check, Checks
+from circuitsim.verify.scores import OutputScore
+
+
+class Result(NamedTuple):
+    actual: int
+    expected: int
+    scored: int
 
 
 class Bus(NamedTuple):
@@ -21,120 +33,129 @@ class Bus(NamedTuple):
     signed: bool
 
 
-class Sheet:
-    """The rows of one expectation as bit columns: those that it lists, or else all rows or a sample."""
+@dataclass(frozen=True, eq=False)
+class Sheet(ABC):
+    """Rows of one expectation, as bit columns."""
 
-    def __init__(
-        self,
-        checks: Checks,
-        source: str,
-        size: int,
-        inputs: Mapping[str, int],
-        caption: str,
-        listed: Listed | None,
-    ) -> None:
-        self.checks = checks
-        self.source = source
-        self.size = size
-        self.inputs = inputs
-        """A table may have no column for an input that its outputs do not depend on."""
-        self.caption = caption
-        self.listed = listed
-
-    @property
-    def outputs(self) -> list[str]:
-        return list(self.listed.rows.expected) if self.listed else [check.name for check in self._bits]
+    checks: Checks
+    source: str
+    outputs: Sequence[str]
+    size: int
+    inputs: Mapping[str, int]
+    """A table may have no column for an input that its outputs do not depend on."""
+    caption: str
 
     @cached_property
-    def results(self) -> dict[str, tuple[int, int, int]]:
-        """The actual, expected and scored columns of each output."""
-        if self.listed:
-            rows = self.listed.rows
-            actual = self.wires(self.outputs)
-            return {
-                name: (column, rows.expected[name], rows.scored[name])
-                for name, column in zip(self.outputs, actual)
-            }
-        columns = iter(
-            self._evaluate(
-                [signal for bit in self._bits for signal in (bit.actual, bit.expected, bit.scored)]
-            )
-        )
-        return dict(zip(self.outputs, zip(columns, columns, columns)))
-
-    def wires(self, names: Sequence[str]) -> list[int]:
-        return self._evaluate([self.checks.signals[name] for name in names])
+    def results(self) -> dict[str, Result]:
+        return dict(zip(self.outputs, self._results()))
 
     def marks(self, output: str, wires: Sequence[str]) -> Marks:
         """The outcomes of `output`, by the values of `wires`."""
-        results = self.results[output]
-        return Marks(self.size, self.wires(wires), results[0], outcomes(*results), self.caption)
+        result = self.results[output]
+        return Marks(self.size, self._wires(wires), result.actual, outcomes(*result), self.caption)
 
     def on_rows(self, size: int, inputs: Mapping[str, int], caption: str) -> Sheet:
-        """The same expectation on other rows, unless it lists its own."""
-        return self if self.listed else Sheet(self.checks, self.source, size, inputs, caption, None)
+        """The same expectation on other rows, if it can speak for any row."""
+        return self
 
-    def buses(self) -> Iterator[Bus]:
-        if self.listed:
-            yield from self._listed_buses()
-        for word in self.checks.words if not self.listed else ():
-            if word.source == self.source:
-                width = max(len(word.actual.bits), len(word.expected.bits)) + 1
-                scored, *columns = self._evaluate(
-                    [word.scored, *word.actual.resized(width), *word.expected.resized(width)]
-                )
-                actual, expected = columns[:width], columns[width:]
-                wrong = _differing(actual[: len(word.actual.bits)], expected) & scored
-                yield Bus(word.name, actual, expected, wrong, word.actual.low < 0)
+    @abstractmethod
+    def buses(self) -> Iterator[Bus]: ...
 
-    def _listed_buses(self) -> Iterator[Bus]:
-        signed = self.checks.signed
-        for port in self.checks.circuit.output_ports:
-            if port.width > 1 and all(wire in self.results for wire in port.bits):
-                actual, expected, scored = zip(*(self.results[wire] for wire in port.bits))
-                if len(set(scored)) == 1:
-                    extended = ([*columns, columns[-1] * signed] for columns in (actual, expected))
-                    yield Bus(
-                        port.name,
-                        next(extended),
-                        next(extended),
-                        _differing(actual, expected) & scored[0],
-                        signed,
-                    )
+    @abstractmethod
+    def _results(self) -> Iterator[Result]: ...
 
-    @cached_property
-    def _bits(self) -> list[Check]:
-        return [check for check in self.checks.bits if check.source == self.source]
+    def _wires(self, names: Sequence[str]) -> list[int]:
+        return self._evaluate([self.checks.signals[name] for name in names])
 
     def _evaluate(self, signals: Sequence[int]) -> list[int]:
         columns = [self.inputs.get(wire, 0) for wire in self.checks.circuit.input_ports.row_order]
         return evaluate_columns(self.checks.program, signals, columns, self.size)
 
 
+@dataclass(frozen=True, eq=False)
+class _Computed(Sheet):
+    """A formula, a reference or a cover."""
+
+    bits: Sequence[Check]
+
+    def on_rows(self, size: int, inputs: Mapping[str, int], caption: str) -> Sheet:
+        return replace(self, size=size, inputs=inputs, caption=caption)
+
+    def buses(self) -> Iterator[Bus]:
+        expectations = {bit.expectation for bit in self.bits}
+        for word in self.checks.words:
+            if word.expectation in expectations:
+                width = max(len(word.actual.bits), len(word.expected.bits)) + 1
+                signals = [word.scored, *word.actual.resized(width), *word.expected.resized(width)]
+                scored, *columns = self._evaluate(signals)
+                actual, expected = columns[:width], columns[width:]
+                wrong = _differing(actual[: len(word.actual.bits)], expected) & scored
+                yield Bus(word.name, actual, expected, wrong, word.actual.low < 0)
+
+    def _results(self) -> Iterator[Result]:
+        signals = [signal for bit in self.bits for signal in (bit.actual, bit.expected, bit.scored)]
+        columns = self._evaluate(signals)
+        return map(Result, columns[0::3], columns[1::3], columns[2::3])
+
+
+@dataclass(frozen=True, eq=False)
+class _Listed(Sheet):
+    """A table of explicit rows, or labelled samples."""
+
+    rows: Rows
+
+    def buses(self) -> Iterator[Bus]:
+        signed = self.checks.signed
+        for port in self.checks.circuit.output_ports:
+            if port.width > 1 and all(wire in self.results for wire in port.bits):
+                actual, expected, scored = zip(*(self.results[wire] for wire in port.bits))
+                wrong = reduce(operator.and_, scored, _differing(actual, expected))
+                yield Bus(
+                    port.name,
+                    [*actual, actual[-1] * signed],
+                    [*expected, expected[-1] * signed],
+                    wrong,
+                    signed,
+                )
+
+    def _results(self) -> Iterator[Result]:
+        for wire, actual in zip(self.outputs, self._wires(self.outputs)):
+            yield Result(actual, self.rows.expected[wire], self.rows.scored[wire])
+
+
 def sheets(checks: Checks) -> list[Sheet]:
     """One for each place that expects something. Nothing is evaluated yet."""
-    found = [
-        Sheet(
-            checks,
-            str(listed.where),
-            listed.rows.size,
-            listed.rows.inputs,
-            "samples" if listed.are_samples else "listed rows",
-            listed,
+    found: list[Sheet] = []
+    for listed in checks.listed:
+        rows, caption = listed.rows, "the labelled samples" if listed.are_samples else "the listed rows"
+        found.append(
+            _Listed(checks, str(listed.where), list(rows.expected), rows.size, rows.inputs, caption, rows)
         )
-        for listed in checks.listed
-    ]
-    if checks.bits:
+    # One line may check an output several times, as in a loop; each time is another sheet.
+    by_source: dict[tuple[str, int], list[Check]] = {}
+    times: Counter[tuple[str, str]] = Counter()
+    for check in checks.bits:
+        times[check.source, check.name] += 1
+        by_source.setdefault((check.source, times[check.source, check.name]), []).append(check)
+    if by_source:
         order = checks.circuit.input_ports.row_order
         size, columns, caption = some_rows(len(order))
         inputs = dict(zip(order, columns))
-        sources = dict.fromkeys(check.source for check in checks.bits)
-        found += [Sheet(checks, source, size, inputs, caption, None) for source in sources]
+        for (source, _), bits in by_source.items():
+            found.append(_Computed(checks, source, [bit.name for bit in bits], size, inputs, caption, bits))
     return found
 
 
+def paired(scores: Sequence[OutputScore], found: Sequence[Sheet]) -> Iterator[tuple[OutputScore, Sheet]]:
+    """Each score with the sheet that holds its rows."""
+    waiting: dict[tuple[str, str], list[Sheet]] = {}
+    for sheet in reversed(found):
+        for name in sheet.outputs:
+            waiting.setdefault((sheet.source, name), []).append(sheet)
+    for score in scores:
+        if candidates := waiting.get((score.source, score.name)):
+            yield score, candidates.pop()
+
+
 def _differing(actual: Sequence[int], expected: Sequence[int]) -> int:
-    rows = 0
-    for left, right in zip(actual, expected):
-        rows |= left ^ right
-    return rows
+    return reduce(operator.or_, (left ^ right for left, right in zip(actual, expected)))

@@ -137,7 +137,7 @@ class Geometry:
     @cached_property
     def margin_at_most(self) -> float | None:
         """The distance of the nearest row that was found."""
-        return self.distance(min(abs(row.g) for row in self.rows))
+        return self.distance(min(magnitude(row.g) for row in self.rows))
 
     @property
     def margin(self) -> float | None:
@@ -228,9 +228,14 @@ def source_of(circuit: Circuit, wire: str) -> str:
     return wire
 
 
+def magnitude(value: Number) -> Number:
+    """`abs`, with a type that a checker can follow."""
+    return -value if value < 0 else value
+
+
 def real(value: Number) -> float:
     """The nearest finite float, which is 0 only for 0."""
-    size = as_float(Fraction(abs(value))) or 0.0
+    size = as_float(abs(Fraction(value))) or 0.0
     return -size if value < 0 else size
 
 

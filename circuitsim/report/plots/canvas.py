@@ -10,7 +10,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from circuitsim.report.picture import BLUE, INK, PAPER, VERMILION
+from circuitsim.report.marks import ALL_ROWS, Marks
+from circuitsim.report.picture import BLUE, GREY, INK, PAPER, VERMILION
 from circuitsim.report.plots.figure import AXES_INCHES, legend
 
 Vector = NDArray[np.float64]
@@ -94,13 +95,19 @@ class Canvas:
         """How far `place` is from everything drawn so far."""
         return float(np.linalg.norm(np.concatenate(self._ink) - place, axis=1).min(initial=np.inf))
 
-    def show_key(self) -> None:
+    def show_key(self, marks: Marks | None) -> None:
+        if marks and marks.caption != ALL_ROWS:
+            note = f"marks count {marks.caption}"
+            self.axes.text(
+                0.5, -0.265, note, transform=self.axes.transAxes, ha="center", size=8.5, color=GREY
+            )
         legend(self.axes, dict(sorted(self._keys.items())))
 
     def _half_size(self, text: str, bold: bool) -> Vector:
         lines = text.split("\n")
         width = max(map(len, lines)) * _LETTER_WIDTH * (1.1 if bold else 0.95)
-        return np.array([width, len(lines) * _LINE_HEIGHT]) * _FONT_SIZE * self.point / 2
+        scale = _FONT_SIZE * self.point / 2
+        return np.array([width * scale, len(lines) * _LINE_HEIGHT * scale])
 
     def _crowding(self, spots: Sequence[Vector] | Vector, half: Vector, comfort: float) -> Vector:
         """0 for a box that is `comfort` points from everything; 10 and more for one that covers something."""

@@ -41,7 +41,7 @@ def paint_cube(subject: Subject, axes: Axes) -> None:
         outline = section @ view[:2].T
         axes.fill(*outline.T, color=BLUE, alpha=0.2, lw=0, zorder=2)
         for start, end in zip(outline, np.roll(outline, 1, axis=0)):
-            canvas.line(start, end, "boundary", color=BLUE, lw=1.2, zorder=3)
+            canvas.line(start, end, color=BLUE, lw=1.2, zorder=3)
     shown = [(row, place) for row, place in zip(geometry.rows, corners) if subject.reaches(row.x)]
     for row, place in shown:
         canvas.dot(place, row.y, wrong=is_wrong(subject.counts(row.x)))
@@ -55,7 +55,7 @@ def paint_cube(subject: Subject, axes: Axes) -> None:
     for point, place in asked:
         canvas.label(labels.typeset(f"h = {labels.figure(point.h)}"), [view[:2] @ place], gap=8)
     _compass(axes, view, geometry.gate.inputs)
-    canvas.show_key()
+    canvas.show_key(subject.marks)
 
 
 def _view(angles: tuple[int, int]) -> Vector:
@@ -81,8 +81,8 @@ def _edge(
     crossing = _crossing(ends, normal, distance)
     for end, hidden in zip(ends, behind):
         middle = ends.mean(axis=0) if crossing is None else crossing
-        look = {"color": GREY, "ls": (0, (3, 2.5)), "zorder": 1} if hidden else {"color": INK, "zorder": 3}
-        canvas.line(view[:2] @ end, view[:2] @ middle, "", lw=0.9, **look)
+        colour, style, layer = (GREY, (0, (3, 2.5)), 1) if hidden else (INK, "-", 3)
+        canvas.line(view[:2] @ end, view[:2] @ middle, lw=0.9, color=colour, ls=style, zorder=layer)
 
 
 def _section(normal: Vector, distance: float) -> Vector:

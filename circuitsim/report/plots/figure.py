@@ -77,7 +77,7 @@ def legend(axes: Axes, entries: dict[str, Artist]) -> None:
         list(entries),
         loc="upper center",
         bbox_to_anchor=(0.5, -0.145),
-        ncols=len(entries) if sum(len(text) + 6 for text in entries) < 62 else 2,
+        ncols=len(entries) if sum(len(text) + 6 for text in entries) < 60 else 2,
         frameon=False,
         fontsize=8.5,
         handletextpad=0.4,

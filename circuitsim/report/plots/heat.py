@@ -62,7 +62,7 @@ def paint_error_map(errors: ErrorMap, axes: Axes) -> None:
         _mark_example(axes, errors, signed)
     measure = f"|{labels.name(bus.name, 16)} − expected|" if bus else "wrong rows"
     heading = measure if errors.is_exact else f"mean {measure}" if bus else "share of wrong rows"
-    title(axes, heading, f"over {'all rows' if sheet.caption == 'rows' else sheet.caption}")
+    title(axes, heading, f"over {sheet.caption}")
 
 
 def _cells(bits: Sequence[str], columns: Mapping[str, int], size: int, signed: bool) -> NDArray[np.int64]:
@@ -77,7 +77,7 @@ def _error_sizes(bus: Bus, size: int) -> Vector:
     difference = unpacked(bus.expected[-1], size).astype(float) - unpacked(bus.actual[-1], size)
     for actual, expected in zip(bus.actual[-2::-1], bus.expected[-2::-1]):
         difference = 2 * difference + (unpacked(actual, size).astype(float) - unpacked(expected, size))
-    return np.abs(difference) * unpacked(bus.wrong, size)
+    return np.where(unpacked(bus.wrong, size), np.abs(difference), 0.0)
 
 
 def _span(operand: Operand, signed: bool) -> tuple[float, float]:

@@ -47,7 +47,7 @@ def paint_hidden_layer(network: Network, axes: Axes) -> None:
         )
         canvas.arrow(base, base + step, colour)
         canvas.label(labels.name(geometry.name, 14), [base + step], colour, gap=2)
-    canvas.show_key()
+    canvas.show_key(network.marks)
 
 
 def _firing_regions(network: Network, square: list[Vector]) -> list[list[Vector]]:

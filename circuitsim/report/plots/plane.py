@@ -14,7 +14,7 @@ from circuitsim.report.picture import BLUE, GREEN, GREY, INK, PALE_BLUE, PALE_GR
 from circuitsim.report.plots.canvas import Canvas, Vector, is_wrong, tally
 from circuitsim.report.plots.figure import title
 from circuitsim.report.subject import Subject
-from circuitsim.weights.geometry import Geometry, Point, real
+from circuitsim.weights.geometry import Geometry, Point, magnitude, real
 
 _FAR = 1e12
 _FOOT_IN_VIEW = 3.5
@@ -37,7 +37,7 @@ def paint_plane(subject: Subject, axes: Axes) -> None:
         if row in shown:
             canvas.dot(vector(row.x), row.y, wrong=is_wrong(subject.counts(row.x)))
         else:
-            canvas.line(vector(row.x), vector(row.x), "never reached", marker="+", ls="none", color=GREY)
+            canvas.line(vector(row.x), vector(row.x), "unreached", marker="+", ls="none", color=GREY)
     for point in asked:
         canvas.dot(vector(point.x), point.y, given=True)
     measures = _measures(canvas, geometry, asked or _telling_row(subject, shown)) if ends else []
@@ -52,8 +52,14 @@ def paint_plane(subject: Subject, axes: Axes) -> None:
         canvas.label(
             labels.typeset(text), [start + (end - start) * part for part in (0.5, 0.35, 0.65)], colour, gap=3
         )
+    if geometry.normal and not ends:
+        canvas.label(
+            f"the line is out of view:\nd = {labels.figure(geometry.origin_distance)}",
+            [canvas.centre],
+            PURPLE,
+        )
     _label_sides(canvas, subject)
-    canvas.show_key()
+    canvas.show_key(subject.marks)
 
 
 def vector(values: Sequence[Number | float], size: int = 2) -> Vector:
@@ -120,7 +126,7 @@ def _telling_row(subject: Subject, rows: Sequence[Point]) -> list[Point]:
     origin_fires = subject.geometry.point((0,) * len(subject.geometry.gate.w)).y
 
     def rank(row: Point) -> tuple[bool, bool, Number]:
-        return not is_wrong(subject.counts(row.x)), row.y == origin_fires, abs(row.g)
+        return not is_wrong(subject.counts(row.x)), row.y == origin_fires, magnitude(row.g)
 
     return sorted((row for row in rows if row.g and any(row.x)), key=rank)[:1]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -49,13 +51,13 @@ def paint_spread(subject: Subject, axes: Axes) -> None:
     for outcome, (face, edge, hatch) in _LOOKS.items():
         if column := marks.outcomes.get(outcome):
             heights = np.bincount(bin_of[unpacked(column, marks.size)], minlength=len(centres))
-            look = {"facecolor": face, "edgecolor": edge, "hatch": hatch, "linewidth": 0.4}
+            look: dict[str, Any] = {"facecolor": face, "edgecolor": edge, "hatch": hatch, "linewidth": 0.4}
             used = heights > 0
             axes.bar(centres[used] * width, heights[used], width, bottom=stacked[used], **look)
             stacked += heights
             keys[f"{outcome}: {column.bit_count():,}"] = Patch(**look)
     _frame(axes, geometry, asked, top=stacked.max(initial=1))
-    axes.set_ylabel(marks.caption)
+    axes.set_ylabel(f"count, over {marks.caption}")
     legend(axes, keys)
 
 
