@@ -14,6 +14,7 @@ from oxidd.bcdd import BCDDFunction, BCDDManager
 from circuitsim.logic.program import AND, XOR, Program
 from circuitsim.logic.rewrite import extract
 from circuitsim.verify.solvers.goals import Answer, Goal
+from circuitsim.verify.solvers.node_list import node_list
 from circuitsim.verify.solvers.ordering import ORDERS
 from circuitsim.verify.solvers.walks import nodes_beyond
 
@@ -92,6 +93,8 @@ class _Diagrams:
         return self._manager.num_inner_nodes() < self._capacity // 2
 
     def _answer(self, index: int, goal: Goal, functions: Sequence[BCDDFunction]) -> Answer:
+        if goal.wants_nodes:
+            return Answer(index, 0, [], node_list(functions[0], self._places))
         if goal.is_word:
             return Answer(index, self._largest(functions), [])
         unused = len(self._program.inputs) - len(self._places)
