@@ -128,7 +128,7 @@ class _TopLevel:
         if self.assignments:
             return
         if not self._outputs:
-            hint = "a file of definitions is for 'import'; to run one, add a line such as y = name(a, b)"
+            hint = "add a line such as y = AND(a, b); a file of definitions alone is for 'import'"
             raise CircuitError("this file drives no wire", self._source.at(), hint)
         if self.expects and set(self._outputs.ports.bits).isdisjoint(
             self._inputs.ports.bits if self._inputs else ()

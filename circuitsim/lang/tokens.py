@@ -72,7 +72,10 @@ class Scanner:
             text, column = match[kind], match.start(kind) - line_start
             if kind == "NAME":
                 token = Name(kind, text, source, line, column)
-                if text in fixed or not (text.isascii() and text.isidentifier()):
+                if text[0] == "`":
+                    token.value = names.unquoted(text)
+                    self.quoted_names.add(token.value)
+                elif text in fixed or not (text.isascii() and text.isidentifier()):
                     token = self._unusual_word(token)
             elif kind == "MARK" or kind == "LONG_MARK":
                 token = Token(fixed.get(text, "UNKNOWN"), text, source, line, column)
@@ -112,9 +115,6 @@ class Scanner:
         if keyword := self._terminals.fixed.get(text):
             if text not in names.SOFT_KEYWORDS or keyword in self._acceptable():
                 return Token(keyword, text, token.source, token.line, token.column)
-        elif text[0] == "`":
-            token.value = names.unquoted(text)
-            self.quoted_names.add(token.value)
         elif text.isidentifier():
             token.value = names.normalised(text)
         else:
@@ -140,10 +140,15 @@ def stray_character(token: Token) -> CircuitError:
 def _with_value(token: Literal) -> Literal:
     text = token.value
     try:
-        token.value = _number(text) if token.type == "NUMBER" else tuple(map(_number, text[1:-1].split(",")))
+        token.value = _number(text) if token.type == "NUMBER" else _numbers(text)
     except CircuitError as error:
         raise CircuitError(error.message, token.where, error.hint) from None
     return token
+
+
+@lru_cache(maxsize=256)
+def _numbers(text: str) -> tuple[Number, ...]:
+    return tuple(map(_number, text[1:-1].split(",")))
 
 
 @lru_cache(maxsize=4096)
