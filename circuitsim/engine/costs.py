@@ -9,7 +9,7 @@ from circuitsim.engine.query import Query
 from circuitsim.errors import CircuitError
 from circuitsim.logic.program import Program
 
-_LLVM_START = 0.05
+_LLVM_START = 0.025
 _NUMPY_START = 0.05
 # What loading the tape kernel would have saved so far. Many small jobs thus come to pay for it.
 _forgone = 0.0
@@ -38,7 +38,7 @@ class Estimate:
         return (self.operations + 2 * self.counts + 4) * 4e-11 + self.deviations * 6e-7
 
     def interpreter(self, rows: int) -> float:
-        return self.operations * 2e-6 + (self.operations - self.nodes) * 4e-6 + rows * self.interpreter_row()
+        return self.operations * 1e-6 + (self.operations - self.nodes) * 4e-6 + rows * self.interpreter_row()
 
     def tape_row(self) -> float:
         return (
@@ -46,7 +46,13 @@ class Estimate:
         ) * 1e-12 + self.deviations * 1e-9
 
     def tape(self, rows: int, threads: int) -> float:
-        return 1e-4 + self.operations * 1.5e-6 + self.deviations * 0.05 + rows * self.tape_row() / threads
+        return (
+            1e-4
+            + self.nodes * 1.2e-6
+            + self.operations * 1e-7
+            + self.deviations * 0.05
+            + rows * self.tape_row() / threads
+        )
 
 
 def prefers_tape(estimate: Estimate, rows: int, control: Control, *, needs_numpy: bool = False) -> bool:
@@ -59,6 +65,11 @@ def prefers_tape(estimate: Estimate, rows: int, control: Control, *, needs_numpy
     saving = estimate.interpreter(rows) - estimate.tape(rows, control.threads)
     if saving <= 0:
         return False
-    _forgone += saving
-    start = _LLVM_START + _NUMPY_START * (needs_numpy and "numpy" not in sys.modules)
-    return _forgone > start and jit.is_available()
+    start = _LLVM_START * ("llvmlite" not in sys.modules) + _NUMPY_START * (
+        needs_numpy and "numpy" not in sys.modules
+    )
+    if _forgone + saving < start:
+        _forgone += saving
+        return False
+    _forgone = 0.0
+    return jit.is_available()

@@ -73,12 +73,12 @@ def plan_enumeration(query: Query, support: int, control: Control) -> Plan:
     plan = Plan(query, places, InterpretedRunner, estimate.interpreter_row(), estimate.interpreter(0), False)
     if not prefers_tape(estimate, rows, control):
         return plan
-    from circuitsim.engine.nesting import FEWEST_INPUTS, least_start_seconds, plan_nest
+    from circuitsim.engine.nesting import least_start_seconds, plan_nest
     from circuitsim.engine.tape import Tape
 
     plan = Plan(query, places, Tape, estimate.tape_row(), estimate.tape(0, 1))
     worth_planning = plan.seconds(control.threads) > least_start_seconds(estimate)
-    if control.backend == "nest" or (not control.backend and worth_planning and len(places) >= FEWEST_INPUTS):
+    if control.backend == "nest" or (worth_planning and not control.backend):
         nest = plan_nest(query, control.threads)
         nested = Plan(nest.query, [places[i] for i in nest.order], nest.make_runner, *nest.seconds)
         if control.backend or nested.seconds(control.threads) < plan.seconds(control.threads):

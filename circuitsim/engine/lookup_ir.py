@@ -19,13 +19,13 @@ class LookupWriter:
         self._ternary = processor.has("avx512f")
 
     def lookup(self, table: int, leaves: Sequence[str]) -> str:
-        for count in range(len(leaves), 3):
-            table |= table << (1 << count)
-        if self._ternary:
-            kind = self._code.vector
-            low, middle, high = (*leaves, leaves[-1], leaves[-1])[:3]
+        # The ternary instruction overwrites an operand, so two-input functions are better off without it.
+        if self._ternary and len(leaves) == 3:
+            kind, (low, middle, high) = self._code.vector, leaves
             arguments = f"{kind} {high}, {kind} {middle}, {kind} {low}, i32 {table}"
             return self._code.let(f"call {kind} @llvm.x86.avx512.pternlog.q.512({arguments})")
+        for count in range(len(leaves), 3):
+            table |= table << (1 << count)
         padded = (*leaves, "zeroinitializer", "zeroinitializer")
         return self._formula(
             table, {0: "zeroinitializer", _ALL: "splat (i64 -1)", **dict(zip(_LEAVES, padded))}

@@ -1,166 +1,116 @@
-"""LLVM IR for a loop nest.
-
-The loops are one counter. When it ends in j zero bits, every level that starts at or below bit j runs,
-outermost first. A level is cut into small functions, since LLVM's time grows faster than a block's length;
-values that pass between functions live in slots of the state.
-"""
+"""LLVM IR for a scheduled loop nest: a function for each chunk, and the counter that drives them."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
 
-from circuitsim.engine import deviation
+from circuitsim.engine.deviation import deviation_ir
 from circuitsim.engine.ir import Function
 from circuitsim.engine.jit import VECTOR_BYTES, Processor
 from circuitsim.engine.lookup_ir import LookupWriter
-from circuitsim.engine.query import Deviation
-from circuitsim.logic.mapping import Lookup
-
-LEVEL_STARTS = (0, 1, 2, 3, 4, 6, 9)
-"""The lowest bit of the counter that each level holds, innermost first."""
-
-_CHUNK_STEPS = int(os.environ.get("CHUNK", 400))
+from circuitsim.engine.schedule import LEVEL_STARTS, OUTERMOST, Schedule, Step
 
 
-class Count(NamedTuple):
-    """Nodes of one level whose 1s are added into one total."""
+def nest_ir(
+    processor: Processor,
+    schedule: Schedule,
+    loop_inputs: Sequence[int],
+    deviations: Sequence[tuple[int, int]],
+    batch: int,
+) -> str:
+    """Defines @run(states, first pass, stop pass, descriptions, results).
 
-    nodes: tuple[int, ...]
+    There are `batch` states in a row, and each chunk runs on all of them while its code is in cache.
+    A deviation is the offset of its description and that of its results.
+    """
+    functions = [
+        _chunk(f"chunk{number}", processor, schedule, chunk.steps)
+        for number, chunk in enumerate(schedule.chunks)
+    ]
+    functions.append(_Driver(processor, schedule, batch).write(loop_inputs, deviations))
+    return "".join(functions) + (deviation_ir() if deviations else "") + "!0 = !{}\n"
 
 
-Level = list[int | tuple[Count, int]]
-"""Steps in order: a node to compute, or a Count with its index."""
+def _chunk(name: str, processor: Processor, schedule: Schedule, steps: Sequence[Step]) -> str:
+    width, size = processor.vector_bytes, (schedule.slot_count - 1) * VECTOR_BYTES + processor.vector_bytes
+    code = Function(name, f"ptr align {width} dereferenceable({size}) %state", width)
+    writer = LookupWriter(code, processor)
+    values: dict[int, str] = {}
+
+    def value(node: int) -> str:
+        if node not in values:
+            # The slots that a chunk reads do not change under it, so LLVM may read again and not spill.
+            address = code.at("%state", schedule.slots[node] * VECTOR_BYTES)
+            values[node] = code.let(f"load {code.vector}, ptr {address}, !invariant.load !0")
+        return values[node]
+
+    for step in steps:
+        if isinstance(step, int):
+            leaves, table = schedule.lookups[step]
+            values[step] = writer.lookup(table, [value(leaf) for leaf in leaves])
+            if step in schedule.slots:
+                code.store(values[step], "%state", schedule.slots[step] * VECTOR_BYTES)
+        else:
+            at = code.at("%state", step.total * VECTOR_BYTES)
+            ones = [code.popcount(value(node)) for node in step.nodes]
+            code.store(reduce(lambda a, b: code.op("add", a, b), [*ones, code.load(at)]), at)
+    return code.text()
 
 
-class NestKernel:
-    """Defines @run(state, first pass, stop pass, descriptions, results)."""
+class _Driver:
+    def __init__(self, processor: Processor, schedule: Schedule, batch: int) -> None:
+        self._code = Function("run", "ptr %states, i64 %first, i64 %stop, ptr %descriptions, ptr %results")
+        self._schedule = schedule
+        self._states = [part * schedule.slot_count * VECTOR_BYTES for part in range(batch)]
+        self._parts = range(0, VECTOR_BYTES, processor.vector_bytes)
 
-    def __init__(
-        self,
-        processor: Processor,
-        levels: Sequence[Level],
-        lookups: Mapping[int, Lookup],
-        lane_inputs: Sequence[int],
-        loop_inputs: Sequence[int],
-        deviations: Sequence[tuple[Deviation, int]],
-    ) -> None:
-        self._processor = processor
-        self._lookups = lookups
-        self._count_total = sum(not isinstance(step, int) for level in levels for step in level)
-        # The state holds a vector of running counts for each Count, then the slots.
-        self.state_bytes = self._count_total * VECTOR_BYTES
-        self._slots: dict[int, int] = {}
-        for node in (0, *(signal >> 1 for signal in lane_inputs), *loop_inputs):
-            self._slots[node] = self._new_slot()
-        self.lane_slots = [self._slots[signal >> 1] for signal in lane_inputs]
-
-        chunks = [
-            (depth, level[first : first + _CHUNK_STEPS])
-            for depth, level in reversed(list(enumerate(levels)))
-            for first in range(0, len(level), _CHUNK_STEPS)
-        ]
-        self._assign_slots(chunks, {bit >> 1 for pair, _ in deviations for word in pair for bit in word})
-        self.descriptions: list[int] = []
-        functions = [self._chunk(number, steps) for number, (_, steps) in enumerate(chunks)]
-        functions.append(self._driver([depth for depth, _ in chunks], loop_inputs, deviations))
-        self.ir = "".join(functions) + (deviation.deviation_ir() if deviations else "") + "!0 = !{}\n"
-
-    def _new_slot(self) -> int:
-        self.state_bytes += VECTOR_BYTES
-        return self.state_bytes - VECTOR_BYTES
-
-    def _reads(self, step: int | tuple[Count, int]) -> tuple[int, ...]:
-        return self._lookups[step].leaves if isinstance(step, int) else step[0].nodes
-
-    def _assign_slots(self, chunks: Sequence[tuple[int, Level]], kept: set[int]) -> None:
-        """A value read only within its own level gives up its slot after the last function that reads it."""
-        last_reader = {
-            node: number
-            for number, (_, steps) in enumerate(chunks)
-            for step in steps
-            for node in self._reads(step)
-        }
-        free: list[int] = []
-        released: dict[int, list[int]] = {}
-        for number, (depth, steps) in enumerate(chunks):
-            for node in steps:
-                if not isinstance(node, int):
-                    continue
-                last = last_reader.get(node, number)
-                if node in kept or chunks[last][0] != depth:
-                    self._slots[node] = self._new_slot()
-                elif last != number:
-                    self._slots[node] = free.pop() if free else self._new_slot()
-                    released.setdefault(last, []).append(self._slots[node])
-            free += released.pop(number, ())
-
-    def _chunk(self, number: int, steps: Level) -> str:
-        width = self._processor.vector_bytes
-        code = Function(
-            f"chunk{number}", f"ptr align {width} dereferenceable({self.state_bytes}) %state", width
-        )
-        writer = LookupWriter(code, self._processor)
-        values: dict[int, str] = {}
-
-        def value(node: int) -> str:
-            if node not in values:
-                # No slot that a function reads changes while it runs, so LLVM may read it again, not spill it.
-                address = code.at("%state", self._slots[node])
-                values[node] = code.let(f"load {code.vector}, ptr {address}, !invariant.load !0")
-            return values[node]
-
-        for step in steps:
-            if isinstance(step, int):
-                leaves, table = self._lookups[step]
-                values[step] = writer.lookup(table, [value(leaf) for leaf in leaves])
-                if step in self._slots:
-                    code.store(values[step], "%state", self._slots[step])
-            else:
-                count, index = step
-                total = reduce(
-                    lambda a, b: code.op("add", a, b), (code.popcount(value(node)) for node in count.nodes)
-                )
-                at = code.at("%state", index * VECTOR_BYTES)
-                code.store(code.op("add", code.load(at), total), at)
-        return code.text()
-
-    def _driver(
-        self, depths: Sequence[int], loop_inputs: Sequence[int], deviations: Sequence[tuple[Deviation, int]]
-    ) -> str:
-        code = Function("run", "ptr %state, i64 %first, i64 %stop, ptr %descriptions, ptr %results")
-        outermost = len(LEVEL_STARTS) - 1
+    def write(self, loop_inputs: Sequence[int], deviations: Sequence[tuple[int, int]]) -> str:
+        code = self._code
         with code.loop("%first", "%stop") as counter:
             # Counted from the first pass, which so runs every level.
             done = code.let(f"sub i64 {counter}, %first")
-            for depth in range(outermost):
-                inner_bits = code.let(f"and i64 {done}, {(1 << LEVEL_STARTS[depth + 1]) - 1}")
-                code.do(
-                    f"br i1 {code.let(f'icmp ne i64 {inner_bits}, 0')}, label %level{depth}, label %above{depth}"
+            for level in range(OUTERMOST):
+                low_bits = code.let(f"and i64 {done}, {(1 << LEVEL_STARTS[level + 1]) - 1}")
+                stays_inside = code.let(f"icmp ne i64 {low_bits}, 0")
+                code.do(f"br i1 {stays_inside}, label %level{level}, label %above{level}")
+                code.block(f"above{level}")
+            for level in range(OUTERMOST, -1, -1):
+                self._level(level, counter, loop_inputs)
+            for description_at, results_at in deviations:
+                description, results = (
+                    code.at("%descriptions", description_at),
+                    code.at("%results", results_at),
                 )
-                code.block(f"above{depth}")
-            for depth in range(outermost, -1, -1):
-                code.do(f"br label %level{depth}")
-                code.block(f"level{depth}")
-                stop = LEVEL_STARTS[depth + 1] if depth < outermost else None
-                for bit, node in list(enumerate(loop_inputs))[LEVEL_STARTS[depth] : stop]:
-                    code.store(code.spread_bit(counter, bit), "%state", self._slots[node])
-                for part in range(0, VECTOR_BYTES, self._processor.vector_bytes):
-                    for number in (number for number, own in enumerate(depths) if own == depth):
-                        code.do(f"call void @chunk{number}(ptr {code.at('%state', part)})")
-            for pair, offset in deviations:
-                description = code.at("%descriptions", 8 * len(self.descriptions))
-                self.descriptions += deviation.describe(
-                    pair, lambda signal: self._slots[signal >> 1] | signal & 1
-                )
-                code.do(
-                    f"call void @deviation(ptr %state, ptr {description}, ptr {code.at('%results', offset)})"
-                )
-        if self._count_total:
-            with code.loop(0, 8 * self._count_total, 8) as offset:
-                at = code.at("%state", code.let(f"mul i64 {offset}, {VECTOR_BYTES // 8}"))
-                code.store(code.total(code.load(at)), "%results", offset, "i64")
-                code.store("zeroinitializer", at)
+                for state in self._states:
+                    code.do(
+                        f"call void @deviation(ptr {code.at('%states', state)}, ptr {description}, ptr {results})"
+                    )
+        if self._schedule.totals:
+            self._move_totals_to_results()
         return code.text()
+
+    def _level(self, level: int, counter: str, loop_inputs: Sequence[int]) -> None:
+        code, slots = self._code, self._schedule.slots
+        code.do(f"br label %level{level}")
+        code.block(f"level{level}")
+        stop = LEVEL_STARTS[level + 1] if level < OUTERMOST else None
+        for bit, signal in list(enumerate(loop_inputs))[LEVEL_STARTS[level] : stop]:
+            value = code.spread_bit(counter, bit)
+            for state in self._states:
+                code.store(value, "%states", state + slots[signal >> 1] * VECTOR_BYTES)
+        for number, chunk in enumerate(self._schedule.chunks):
+            if chunk.level == level:
+                for offset in (state + part for state in self._states for part in self._parts):
+                    code.do(f"call void @chunk{number}(ptr {code.at('%states', offset)})")
+
+    def _move_totals_to_results(self) -> None:
+        code = self._code
+        with code.loop(0, 8 * self._schedule.totals, 8) as offset:
+            at = code.at("%states", code.let(f"mul i64 {offset}, {VECTOR_BYTES // 8}"))
+            lanes = reduce(
+                lambda a, b: code.op("add", a, b), [code.load(at, state) for state in self._states]
+            )
+            code.store(code.total(lanes), "%results", offset, "i64")
+            for state in self._states:
+                code.store("zeroinitializer", at, state)

@@ -9,71 +9,103 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from circuitsim.engine import jit
 from circuitsim.engine.costs import Estimate, wide_cost
 from circuitsim.engine.nest import LANE_BITS, Nest
 from circuitsim.engine.query import Query, Runner
+from circuitsim.engine.schedule import LEVEL_STARTS, node_levels
 from circuitsim.logic.bits import transpose
+from circuitsim.logic.rewrite import cofactors
 
-FEWEST_INPUTS = 16
-
-_COMPILE_SECONDS = 6e-5
-_OPERATION_SECONDS = 1.0e-10
-_COUNT_COST = 3
-_DEVIATION_COST = 5000
+# Work is measured in the program's operations, before mapping.
+_COUNT_WORK = 3
+_DEVIATION_WORK = 2500
+_LOOP_WORK = 20
+_COMPILE_SECONDS = 3.5e-5
+_FITS_CACHE = 2500
+"""The most work in the inner loop whose code and values stay in the first-level caches."""
+_WORK_SECONDS = {True: 7e-11, False: 1.4e-10}
+"""For one vector, by whether the loop fits."""
+_BATCHED_WORK = 6000
 _MOST_UNROLLED = 3
+_LEAST_UNROLLING_GAIN = 1.15
 
 
 class NestPlan(NamedTuple):
     query: Query
     order: list[int]
-    """The places of the inputs: lanes, then loops from the inside out."""
+    """The places of the inputs, in the order that Nest takes them."""
     make_runner: Callable[[Query], Runner]
     seconds: tuple[float, float]
     """For each row, and before the first."""
 
 
+class _Size(NamedTuple):
+    each_vector: float
+    code: float
+
+    def seconds(self) -> tuple[float, float]:
+        narrowness = {64: 1, 32: 2.5, 16: 5}[jit.host().vector_bytes]
+        vector = (self.each_vector + _LOOP_WORK) * _WORK_SECONDS[self.each_vector < _FITS_CACHE] * narrowness
+        return vector / 2**LANE_BITS, _start_seconds(self.code)
+
+
 def least_start_seconds(estimate: Estimate) -> float:
-    return 0.01 + _COMPILE_SECONDS * (estimate.operations + estimate.counts)
+    return _start_seconds(estimate.operations + _COUNT_WORK * estimate.counts)
+
+
+def _start_seconds(code: float) -> float:
+    return 0.005 + _COMPILE_SECONDS * code
 
 
 def plan_nest(query: Query, threads: int) -> NestPlan:
     inputs = query.program.inputs
-    loops, reached, size = _loop_order(query, max(len(inputs) - LANE_BITS, 0))
-    order = [*(place for place in range(len(inputs)) if place not in loops), *loops]
-    # What loop j adds to the reach of those inside it runs once in 2**j vectors.
-    work = sum((now - before) / 2**depth for depth, (before, now) in enumerate(zip([0, *reached], reached)))
-    work += 20 + _DEVIATION_COST * len(query.deviations)
+    loops, size = _loop_order(query, max(len(inputs) - LANE_BITS, 0))
+    # Code too long for the instruction cache is at least fetched once for two vectors.
+    batched = [loops.pop()] if size.each_vector > _BATCHED_WORK and loops else []
+    order = [*(place for place in range(len(inputs)) if place not in loops + batched), *batched, *loops]
+    query = query.over([inputs[place] for place in order])
 
-    def seconds(unrolled: int) -> tuple[float, float]:
-        copies = sum(2**depth * reached[unrolled - 1 - depth] for depth in range(unrolled))
-        row = work * (1 - 0.3 * (1 - 0.5**unrolled)) * _OPERATION_SECONDS / 2**LANE_BITS
-        return row, 0.01 + _COMPILE_SECONDS * (size + 0.6 * copies)
-
-    def total(unrolled: int) -> float:
-        row, start = seconds(unrolled)
+    def total_seconds(size: _Size) -> float:
+        row, start = size.seconds()
         return start + row * 2.0 ** len(inputs) / threads
 
-    unrolled = min(range(min(len(loops), _MOST_UNROLLED) + 1), key=total)
-    reordered = query.over([inputs[place] for place in order])
-    return NestPlan(reordered, order, partial(Nest, unrolled=unrolled), seconds(unrolled))
+    unrolled = 0
+    while unrolled < min(len(loops), _MOST_UNROLLED) and size.each_vector * 2 ** (unrolled + 1) < _FITS_CACHE:
+        trial = _unrolled_size(query, unrolled + 1)
+        if trial.each_vector * _LEAST_UNROLLING_GAIN > size.each_vector or total_seconds(
+            trial
+        ) > total_seconds(size):
+            break
+        unrolled, size = unrolled + 1, trial
+    return NestPlan(query, order, partial(Nest, unrolled=unrolled, batch_bits=len(batched)), size.seconds())
 
 
-def _loop_order(query: Query, count: int) -> tuple[list[int], list[int], int]:
-    """Loop inputs from the inside out, the work that each reaches with those before it, and all the work."""
+def _unrolled_size(query: Query, unrolled: int) -> _Size:
+    program, copies = cofactors(query.program, query.roots, range(LANE_BITS, LANE_BITS + unrolled))
+    levels = node_levels(program, program.inputs[LANE_BITS:])
+    counted = {signal >> 1 for copy in copies for signal in copy[: len(query.signals)]}
+    units = [*program.cone(signal for copy in copies for signal in copy), *list(counted) * _COUNT_WORK]
+    each_pass = sum(2.0 ** -LEVEL_STARTS[levels[node]] for node in units)
+    return _Size(each_pass / 2**unrolled + _DEVIATION_WORK * len(query.deviations), len(units))
+
+
+def _loop_order(query: Query, count: int) -> tuple[list[int], _Size]:
+    """Loop inputs from the inside out: each is the one that adds least to the reach of those before it."""
     program = query.program
     supports = program.supports()
     units = [supports[node] for node in program.cone(query.roots)]
-    units += [supports[signal >> 1] for signal in query.signals] * _COUNT_COST
+    units += [supports[signal >> 1] for signal in query.signals] * _COUNT_WORK
     for node in program.forms:
         units += _term_supports(supports, program.operands[node], wide_cost(program, node), supports[node])
     reach = dict(enumerate(transpose(units, len(program.inputs))))
-    loops, reached, union = [], [], 0
-    for _ in range(count):
+    loops, union, work = [], 0, float(_DEVIATION_WORK * len(query.deviations))
+    for depth in range(count):
         place = min(reach, key=lambda place: ((union | reach[place]).bit_count(), -place))
+        work += (reach[place] & ~union).bit_count() / 2**depth
         union |= reach.pop(place)
         loops.append(place)
-        reached.append(union.bit_count())
-    return loops, reached, len(units)
+    return loops, _Size(work, len(units))
 
 
 def _term_supports(supports: Sequence[int], operands: Sequence[int], cost: int, whole: int) -> list[int]:

@@ -5,6 +5,7 @@ their readers. A second pass then asks exactly what each choice would add to the
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from circuitsim.logic.cuts import Cut, cut_function, merge_cuts
@@ -21,8 +22,13 @@ class Lookup(NamedTuple):
     """Bit r is the result when leaf i has bit i of r."""
 
 
-def map_to_lookups(program: Program, signals: Sequence[int], weights: Sequence[float]) -> dict[int, Lookup]:
-    """The nodes to compute for `signals`, in order, where computing node n costs `weights[n]`."""
+def map_to_lookups(
+    program: Program, signals: Sequence[int], weights: Sequence[float]
+) -> tuple[dict[int, Lookup], list[int]]:
+    """The nodes to compute, in order, and `signals` in terms of them. Computing node n costs `weights[n]`.
+
+    A node is computed negated where that makes it 0 when its leaves are, so no lookup needs a NOT.
+    """
     nodes = program.cone(signals)
     choices = _ranked_cuts(program, nodes, signals, weights)
     cover = _Cover({node: cuts[0] for node, cuts in choices.items()}, len(program), weights)
@@ -31,8 +37,20 @@ def map_to_lookups(program: Program, signals: Sequence[int], weights: Sequence[f
         for node in nodes:
             if cover.readers[node] and len(choices[node]) > 1:
                 cover.improve(node, choices[node])
-    used = ((node, tuple(sorted(cover.best[node]))) for node in nodes if cover.readers[node])
-    return {node: Lookup(leaves, cut_function(program, node, leaves)) for node, leaves in used}
+    lookups, negated = {}, [0] * len(program)
+    for node in filter(cover.readers.__getitem__, nodes):
+        leaves = tuple(sorted(cover.best[node]))
+        flips = sum([negated[leaf] << place for place, leaf in enumerate(leaves)])
+        table, negated[node] = _normalised(cut_function(program, node, leaves), len(leaves), flips)
+        lookups[node] = Lookup(leaves, table)
+    return lookups, [signal ^ negated[signal >> 1] for signal in signals]
+
+
+@cache
+def _normalised(table: int, leaf_count: int, flips: int) -> tuple[int, int]:
+    """`table` over leaves of which `flips` are negated, itself negated if it then starts with 1; and if so."""
+    negated = table >> flips & 1
+    return sum((table >> (row ^ flips) & 1 ^ negated) << row for row in range(1 << leaf_count)), negated
 
 
 def _ranked_cuts(

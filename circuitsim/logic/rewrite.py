@@ -27,8 +27,12 @@ def copy_nodes(
     given: Mapping[int, int],
     *,
     keep_wide: bool = False,
+    lateness: Sequence[int] = (),
 ) -> dict[int, int]:
-    """The signal in `target` of each of `nodes`. `given` has the same for the other nodes that they read."""
+    """The signal in `target` of each of `nodes`. `given` has the same for the other nodes that they read.
+
+    `lateness` ranks the source's nodes for the adder trees of wide gates, as in `words.add_columns`.
+    """
     copies = {0: FALSE, **given}
     kinds, all_operands = source.kinds, source.operands
     for node in nodes:
@@ -41,13 +45,18 @@ def copy_nodes(
         signals = [copies[operand >> 1] ^ (operand & 1) for operand in operands]
         if kind == MAJ:
             copies[node] = target.maj(*signals)
+        elif keep_wide:
+            copies[node] = threshold(target, signals, source.forms[node])
         else:
-            copies[node] = (threshold if keep_wide else expand)(target, signals, source.forms[node])
+            ranks = {
+                new >> 1: lateness[old >> 1] for old, new in zip(operands, signals) if lateness and new > 1
+            }
+            copies[node] = expand(target, signals, source.forms[node], ranks)
     return copies
 
 
 def cofactors(
-    program: Program, signals: Sequence[int], places: Sequence[int]
+    program: Program, signals: Sequence[int], places: Sequence[int], lateness: Sequence[int] = ()
 ) -> tuple[Program, list[list[int]]]:
     """Plain bit operations without the inputs at `places`, and `signals` for each value of those inputs."""
     target = Program(len(program.inputs) - len(places))
@@ -59,6 +68,6 @@ def cofactors(
         changed = sum(1 << place for bit, place in enumerate(places) if (values ^ values - 1) >> bit & 1)
         copies.update((node, values >> bit & 1) for bit, node in enumerate(fixed))
         stale = [node for node in nodes if supports[node] & changed] if values else nodes
-        copies = copy_nodes(program, target, stale, copies)
+        copies = copy_nodes(program, target, stale, copies, lateness=lateness)
         results.append([copies[signal >> 1] ^ (signal & 1) for signal in signals])
     return target, results

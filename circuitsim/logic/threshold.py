@@ -6,7 +6,7 @@ each distinct partial sum, which is best for a few inputs. Wider gates add their
 carry-save tree, whose size is linear in the inputs and in the digits of the weights.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
 from circuitsim.circuit.perceptron import IntegerForm
@@ -37,9 +37,11 @@ def threshold(program: Program, signals: Sequence[int], form: IntegerForm) -> in
     return program.wide_threshold(tuple(terms), IntegerForm(tuple(terms.values()), least))
 
 
-def expand(program: Program, signals: Sequence[int], form: IntegerForm) -> int:
+def expand(
+    program: Program, signals: Sequence[int], form: IntegerForm, lateness: Mapping[int, int] | None = None
+) -> int:
     """The signal of a gate, from an adder tree."""
-    return words.weighted_sum(program, signals, form.weights, -form.least).sign ^ 1
+    return words.weighted_sum(program, signals, form.weights, -form.least, lateness).sign ^ 1
 
 
 @lru_cache(maxsize=4096)

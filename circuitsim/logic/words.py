@@ -5,8 +5,9 @@ Each word carries the range of its values, which fixes how many bits a result ne
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from heapq import heappop, heappush
+from itertools import count
 from typing import NamedTuple
 
 from circuitsim import limits
@@ -55,18 +56,26 @@ def within(word: Word, low: int, high: int) -> Word:
     return Word(word.resized(width_of(low, high)), low, high)
 
 
-def add_columns(program: Program, columns: Sequence[Iterable[int]]) -> tuple[int, ...]:
-    """The low bits of a sum, in which each signal of `columns[k]` is worth 2**k."""
+def add_columns(
+    program: Program, columns: Sequence[Iterable[int]], lateness: Mapping[int, int] | None = None
+) -> tuple[int, ...]:
+    """The low bits of a sum, in which each signal of `columns[k]` is worth 2**k.
+
+    Signals whose node has a greater `lateness` are added last, so that little of the tree depends on them.
+    """
+    late, turn = lateness or {}, count()
     bits: list[int] = []
-    carries: list[int] = []
+    carries: list[tuple[int, int, int]] = []
     for column in columns:
-        pending = deque(signal for signal in (*column, *carries) if signal != FALSE)
+        pending = [(late.get(signal >> 1, 0), next(turn), signal) for signal in column]
+        pending = sorted(term for term in pending + carries if term[2] != FALSE)
         carries = []
         while len(pending) > 1:
-            a, b, c = pending.popleft(), pending.popleft(), pending.popleft() if pending else FALSE
-            pending.append(program.xor(program.xor(a, b), c))
-            carries.append(program.maj(a, b, c))
-        bits.append(pending[0] if pending else FALSE)
+            taken = [heappop(pending) for _ in range(2 + len(pending) % 2)]
+            a, b, c = (*(signal for _, _, signal in taken), FALSE)[:3]
+            heappush(pending, (taken[-1][0], next(turn), program.xor(program.xor(a, b), c)))
+            carries.append((taken[-1][0], next(turn), program.maj(a, b, c)))
+        bits.append(pending[0][2] if pending else FALSE)
     return tuple(bits)
 
 
@@ -243,8 +252,14 @@ def popcount(program: Program, a: Word) -> Word:
     return Word(add_columns(program, [bits, *[()] * len(bits).bit_length()])[:-1], 0, len(bits))
 
 
-def weighted_sum(program: Program, signals: Sequence[int], weights: Sequence[int], offset: int = 0) -> Word:
-    """`offset` plus the sum of weight × signal."""
+def weighted_sum(
+    program: Program,
+    signals: Sequence[int],
+    weights: Sequence[int],
+    offset: int = 0,
+    lateness: Mapping[int, int] | None = None,
+) -> Word:
+    """`offset` plus the sum of weight × signal. `lateness` is as for `add_columns`."""
     low = offset + sum(weight for weight in weights if weight < 0)
     high = offset + sum(weight for weight in weights if weight > 0)
     columns: list[list[int]] = [[] for _ in range(width_of(low, high))]
@@ -261,4 +276,4 @@ def weighted_sum(program: Program, signals: Sequence[int], weights: Sequence[int
             weight >>= 1
     for place, column in enumerate(columns):
         column.append(offset >> place & 1)
-    return Word(add_columns(program, columns), low, high)
+    return Word(add_columns(program, columns, lateness), low, high)

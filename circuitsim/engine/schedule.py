@@ -1,0 +1,137 @@
+"""Laying a mapped program out in loops: the level of each operation, their order, and where values are kept.
+
+The loops are one counter. When it ends in j zero bits, every level that starts at or below bit j runs,
+outermost first. A level is cut into chunks, since LLVM's time grows faster than a function's length.
+"""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from circuitsim.logic.mapping import Lookup
+from circuitsim.logic.program import Program
+
+LEVEL_STARTS = (0, 1, 2, 3, 4, 6, 9)
+"""The lowest bit of the counter that each level holds, innermost first."""
+OUTERMOST = len(LEVEL_STARTS) - 1
+
+_CHUNK_STEPS = 400
+_UNDIVIDED_STEPS = 1400
+"""An innermost level up to this long stays whole: it runs faster, for a little more compiling."""
+
+
+class Count(NamedTuple):
+    """Nodes of one level whose 1s are added into one total."""
+
+    total: int
+    nodes: tuple[int, ...]
+
+
+Step = int | Count
+"""A node to compute, or a count to take."""
+
+
+class Chunk(NamedTuple):
+    level: int
+    steps: Sequence[Step]
+
+
+def node_levels(program: Program, loop_inputs: Sequence[int]) -> list[int]:
+    """For each node, the innermost level that holds an input it depends on."""
+    levels = [OUTERMOST] * len(program)
+    for bit, signal in enumerate(loop_inputs):
+        levels[signal >> 1] = bisect.bisect_right(LEVEL_STARTS, bit) - 1
+    for node, operands in enumerate(program.operands):
+        if operands:
+            levels[node] = min([levels[operand >> 1] for operand in operands])
+    return levels
+
+
+class Schedule:
+    """`slots` numbers the values that pass between chunks, after one slot for each count's running total.
+
+    The `inputs` and the `kept` nodes have slots of their own.
+    """
+
+    def __init__(
+        self,
+        lookups: Mapping[int, Lookup],
+        levels: Sequence[int],
+        counts: Sequence[Count],
+        inputs: Iterable[int],
+        kept: Sequence[int],
+    ) -> None:
+        self.lookups = lookups
+        self.totals = len(counts)
+        self.chunks = [
+            Chunk(level, part)
+            for level, steps in reversed(list(enumerate(_ordered_steps(lookups, levels, counts, kept))))
+            for part in ([steps] if level == 0 and 0 < len(steps) <= _UNDIVIDED_STEPS else _split(steps))
+        ]
+        self.slots = {node: slot for slot, node in enumerate([0, *inputs], self.totals)}
+        self.slot_count = self.totals + len(self.slots)
+        self._assign_slots(set(kept))
+
+    def _assign_slots(self, kept: set[int]) -> None:
+        """A value read only within its own level gives up its slot after the last chunk that reads it."""
+        last_reader = {
+            node: number
+            for number, chunk in enumerate(self.chunks)
+            for step in chunk.steps
+            for node in (self.lookups[step].leaves if isinstance(step, int) else step.nodes)
+        }
+        free: list[int] = []
+        released: dict[int, list[int]] = {}
+        for number, (level, steps) in enumerate(self.chunks):
+            for node in (step for step in steps if isinstance(step, int)):
+                last = last_reader.get(node, number)
+                if node in kept or self.chunks[last].level != level:
+                    self.slots[node] = self._new_slot()
+                elif last != number:
+                    self.slots[node] = free.pop() if free else self._new_slot()
+                    released.setdefault(last, []).append(self.slots[node])
+            free += released.pop(number, ())
+
+    def _new_slot(self) -> int:
+        self.slot_count += 1
+        return self.slot_count - 1
+
+
+def _split(steps: Sequence[Step]) -> list[Sequence[Step]]:
+    parts = -(-len(steps) // _CHUNK_STEPS)
+    return [steps[len(steps) * part // parts : len(steps) * (part + 1) // parts] for part in range(parts)]
+
+
+def _ordered_steps(
+    lookups: Mapping[int, Lookup], levels: Sequence[int], counts: Sequence[Count], kept: Sequence[int]
+) -> list[list[Step]]:
+    """Each level's work, depth first from what is counted, which keeps few values alive at once.
+
+    Nodes with the same leaves, such as a full adder's sum and carry, go together.
+    """
+    steps: list[list[Step]] = [[] for _ in LEVEL_STARTS]
+    siblings: dict[tuple[int, ...], list[int]] = {}
+    for node, lookup in lookups.items():
+        siblings.setdefault(lookup.leaves, []).append(node)
+    unplaced = set(lookups)
+
+    def place(roots: Sequence[int]) -> None:
+        pending = list(reversed(roots))
+        while pending:
+            node = pending[-1]
+            if node not in unplaced:
+                pending.pop()
+            elif waiting := [leaf for leaf in lookups[node].leaves if leaf in unplaced]:
+                pending += waiting
+            else:
+                for sibling in siblings[lookups[node].leaves]:
+                    unplaced.remove(sibling)
+                    steps[levels[sibling]].append(sibling)
+
+    for count in counts:
+        place(count.nodes)
+        steps[levels[count.nodes[0]]].append(count)
+    place(kept)
+    return steps

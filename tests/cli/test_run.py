@@ -1,0 +1,141 @@
+import csv
+import json
+from xml.etree import ElementTree
+
+import pytest
+from helpers import ROOT
+
+from circuitsim.cli import commands
+
+RIGHT = "y = AND(a, b)\nexpect y = a & b\n"
+WRONG = "y = AND(a, b, theta=0.4)\nexpect y = a & b\n"
+
+
+def test_json_has_the_documented_shape(cli, write):
+    path = write("and.circ", WRONG)
+    result = cli("run", path, "--json")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["format"], report["verdict"], report["unchecked"]) == (1, 1, "fail", [])
+    assert report["outputs"] == [
+        {"name": "y", "source": f"{path}:2", "method": "exhaustive", "exact": True}
+        | {"tp": 1, "fp": 2, "fn": 0, "tn": 1, "unscored": 0}
+        | {"precision": 1 / 3, "recall": 1, "accuracy": 0.5, "f1": 0.5}
+        | {"counterexamples": [{"inputs": {"a": a, "b": 1 - a}, "expected": 0, "actual": 1} for a in (0, 1)]}
+    ]
+
+
+def test_a_failure_names_the_deciding_gate(cli, write):
+    text = cli("run", write("and.circ", WRONG)).stdout
+    assert "and.circ:1:\n  y = AND(a, b, theta=0.4)\n  y = 1: 0.5*0 + 0.5*1 = 0.5 > theta 0.4" in text
+    assert "\x1b" not in text
+
+
+def test_an_unchecked_file_prints_its_table(cli, write):
+    result = cli("run", write("and.circ", "y = AND(a, b)"))
+    assert result.exit_code == 0
+    assert "1 1 | 1" in " ".join(result.stdout.split()) and "nothing was checked" in result.stdout
+
+
+def test_many_outputs_fit_a_screen(cli, write):
+    path = write("wide.circ", "input a[256]; output y[256]; y = NOT(a); expect y = ~a ^ 1 << 100")
+    text = cli("run", path).stdout
+    assert len(text.splitlines()) < 24
+    assert "y[99:0]" in text and text.endswith("wrong rows in 1 of 256 outputs: y[100]\n")
+    assert len(cli("run", path, "--all").stdout.splitlines()) > 256
+
+
+@pytest.mark.parametrize(
+    ("texts", "code"), [([RIGHT, RIGHT], 0), ([WRONG, RIGHT], 1), (["y = (", WRONG, RIGHT], 2)]
+)
+def test_a_batch_runs_every_file_and_gives_the_worst_code(cli, write, texts, code):
+    paths = [write(f"{number}.circ", text) for number, text in enumerate(texts)]
+    result = cli("run", *paths, "--json")
+    assert result.exit_code == code
+    assert [json.loads(line)["file"] for line in result.stdout.splitlines()] == list(map(str, paths))
+
+
+def test_even_a_fault_of_ours_costs_one_file(cli, write, monkeypatch):
+    from circuitsim.cli import run
+
+    verify = run.verify
+    monkeypatch.setattr(
+        run, "verify", lambda file, **options: 1 / 0 if "first" in file else verify(file, **options)
+    )
+    result = cli("run", write("first.circ", RIGHT), write("second.circ", RIGHT))
+    assert result.exit_code == 2 and "1 error, 1 pass" in result.stdout
+
+
+def test_an_error_has_its_place_in_json(cli, write):
+    result = cli("run", write("bad.circ", "input a\ny = AND(a, bb)"), "--json")
+    report = json.loads(result.stdout)
+    assert (report["verdict"], report["line"], report["column"]) == ("error", 2, 12)
+    assert "y = AND(a, bb)" in result.stderr
+
+
+def test_gradebook_and_junit(cli, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {"=cmd.circ": RIGHT, "<b>.circ": WRONG, "c.circ": "`\x01` = (", "d.circ": "y = NOT(a)"}
+    cli("run", *(write(*item).name for item in files.items()), "--csv", "grades.csv", "--junit", "tests.xml")
+    rows = list(csv.DictReader((tmp_path / "grades.csv").read_text().splitlines()))
+    assert [(row["file"], row["verdict"], row["accuracy"]) for row in rows] == [
+        ("'=cmd.circ", "pass", "1.0"),
+        ("<b>.circ", "fail", "0.5"),
+        ("c.circ", "error", ""),
+        ("d.circ", "unchecked", ""),
+    ]
+    cases = ElementTree.parse("tests.xml").findall("testsuite/testcase")
+    assert [[child.tag for child in case] for case in cases] == [[], ["failure"], ["error"], ["skipped"]]
+    assert cases[1].get("name") == "<b>.circ" and "should be 0" in cases[1][0].text
+
+
+def test_a_report_never_replaces_an_input(cli, write):
+    table = write("answer.csv", "a,y\n0,1\n")
+    result = cli("run", write("not.circ", 'y = NOT(a); expect "answer.csv"'), "--csv", table)
+    assert result.exit_code == 2 and table.read_text() == "a,y\n0,1\n"
+
+
+def test_no_import_still_allows_the_teachers_file(cli, write):
+    answer = write("answer.circ", "y = AND(a, b)")
+    cheat = write("cheat.circ", 'import "answer.circ" as answer\ny = answer(a, b)')
+    assert cli("run", answer, "--expect", answer, "--no-import").exit_code == 0
+    assert cli("run", cheat, "--expect", answer, "--no-import").exit_code == 2
+
+
+def test_the_timeout_covers_loading_and_enumeration(cli, write):
+    slow = write("slow.circ", "input a\nfor i in range(1000000) { x[i] = NOT(a) }")
+    wide = ROOT / "circuits/multiplier.circ"
+    for arguments in ([slow], [wide, "-DN=22", "--method=exhaustive"]):
+        assert cli("run", *arguments, "--timeout=0.3").exit_code == 3
+
+
+def test_control_characters_never_reach_the_terminal(cli, write):
+    path = write("names.bench", "INPUT(a\x1bc)\nOUTPUT(y\x07)\ny\x07 = NOT(a\x1bc)\n")
+    other = write("other.bench", path.read_text().replace("NOT", "BUFF"))
+    for arguments in (
+        ["run"],
+        ["run", "--expect", other],
+        ["info"],
+        ["table"],
+        ["eval", "a\x1bc=1", "--trace"],
+        ["explain"],
+    ):
+        assert cli(arguments[0], path, *arguments[1:]).output.replace("\n", "").isprintable()
+
+
+def test_eval_and_info(cli):
+    adder = ROOT / "circuits/adder.circ"
+    assert cli("eval", adder, "-DN=4", "a=0xf", "b=-2").stdout == "s = 13\ncout = 1\n"
+    entry = json.loads(cli("info", ROOT / "circuits/xor.circ", "--json").stdout)
+    assert (entry["inputs"], entry["gates"], entry["depth"], entry["max_fan_in"]) == (["a", "b"], 3, 2, 2)
+
+
+def test_a_chain_of_100000_gates(cli, write):
+    lines = (f"n{place + 1} = NOT(n{place})" for place in range(100_000))
+    path = write("chain.bench", "\n".join(["INPUT(n0)", "OUTPUT(n100000)", *lines]))
+    result = cli("run", path, "--formula", "n100000 = ~n0")
+    assert result.exit_code == 1 and "n100000 = 0:" in result.stdout
+
+
+@pytest.mark.parametrize("name", commands.list_commands(None))
+def test_every_help_has_an_example(cli, name):
+    assert f"  circuitsim {name} " in cli(name, "--help").stdout

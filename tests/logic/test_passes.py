@@ -1,0 +1,70 @@
+"""Each pass over a Program against the plain evaluator."""
+
+from helpers import circuits, plain_columns
+from hypothesis import given
+from hypothesis import strategies as st
+
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.engine.interpreter import Interpreter
+from circuitsim.logic.bits import counting_columns, ones, transpose
+from circuitsim.logic.lowering import add_as_gates, lower
+from circuitsim.logic.mapping import map_to_lookups
+from circuitsim.logic.program import Program
+from circuitsim.logic.rewrite import cofactors, extract
+
+
+def lowered(circuit):
+    program, signals = lower(circuit)
+    return program, [signals[wire] for wire in circuit.outputs]
+
+
+def tables(program, signals):
+    count = len(program.inputs)
+    return Interpreter(program, signals).evaluate(counting_columns(count), 1 << count)
+
+
+@given(circuits(max_fan_in=30))
+def test_lowering(circuit):
+    assert tables(*lowered(circuit)) == list(plain_columns(circuit).values())
+
+
+@given(circuits(), st.booleans())
+def test_back_to_gates(circuit, keep_wide):
+    program, signals = extract(*lowered(circuit), keep_wide=keep_wide)
+    builder = CircuitBuilder()
+    sources = dict(zip(program.inputs, circuit.input_ports.row_order))
+    add_as_gates(builder, program, sources, dict(zip(circuit.outputs, signals)))
+    assert plain_columns(builder.build(circuit.input_ports, circuit.output_ports)) == plain_columns(circuit)
+
+
+@given(circuits(inputs=st.integers(2, 9)), st.randoms())
+def test_cofactors_and_late_addends(circuit, chance):
+    program, signals = lowered(circuit)
+    lateness = [chance.randrange(3) for _ in range(len(program))]
+    smaller, copies = cofactors(program, signals, [0, 1], lateness)
+    rows = transpose(list(plain_columns(circuit).values()), 1 << len(circuit.inputs))
+    for values, copy in enumerate(copies):
+        assert transpose(tables(smaller, copy), len(rows) // 4) == rows[values::4]
+
+
+@given(circuits(), st.randoms())
+def test_mapping(circuit, chance):
+    program, signals = extract(*lowered(circuit))
+    lookups, signals = map_to_lookups(program, signals, [chance.random() for _ in range(len(program))])
+    everywhere = ones(1 << len(program.inputs))
+    values = {0: 0} | {
+        signal >> 1: column for signal, column in zip(program.inputs, counting_columns(len(program.inputs)))
+    }
+    for node, (leaves, table) in lookups.items():
+        assert len(leaves) <= 3 and not table & 1
+        rows = transpose([values[leaf] for leaf in leaves], everywhere.bit_length())
+        values[node] = sum((table >> index & 1) << row for row, index in enumerate(rows))
+    actual = [values[signal >> 1] ^ everywhere * (signal & 1) for signal in signals]
+    assert actual == list(plain_columns(circuit).values())
+
+
+def test_three_perceptrons_become_one_xor():
+    program = Program(2)
+    a, b = program.inputs
+    result = program.and_(program.or_(a, b), program.and_(a, b) ^ 1)
+    assert program.listing([result]) == "n5 = xor n1 n2\nreturn n5"
