@@ -59,8 +59,8 @@ def _without(
                     yield window.gate_on({*merged, other})
     if len(merged) < MOST_TABLE_INPUTS:
         for cousins in islice(_cousins(network, reader, node, merged, deadline), _MOST_COUSINS):
-            window = window_at(network, reader, [node, *cousins])
-            yield window and window.gate_on(merged.union(cousins, gates[cousins[0]].sources))
+            if window := window_at(network, reader, [node, *cousins]):
+                yield window.gate_on(merged.union(cousins, gates[cousins[0]].sources))
     elif len(merged) <= bounds.fan_in:
         yield _absorbing(network, gates[reader], node)
 

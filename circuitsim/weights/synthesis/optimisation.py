@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
+from itertools import accumulate
 
 from circuitsim.weights.synthesis.elimination import eliminate_gates
 from circuitsim.weights.synthesis.export import network_of
@@ -19,9 +20,10 @@ from circuitsim.weights.target import Target
 
 _MOST_ROUNDS = 8
 _WORTHWHILE_SHARE = 0.002
+_SHORTENING_ROUNDS = 2
 _SHORTENING_TRIES = 3
-_SMALL = 300
-"""Networks of up to this many gates are quick enough to improve that every start is tried."""
+_SMALL = 400
+"""Further starts are improved too, while all of them together have no more gates than this."""
 
 
 def best_network(target: Target, bounds: Bounds, shallow: bool) -> Network:
@@ -30,8 +32,9 @@ def best_network(target: Target, bounds: Bounds, shallow: bool) -> Network:
     def cost(network: Network) -> tuple[int, int]:
         return (network.depth, len(network.gates)) if shallow else (len(network.gates), network.depth)
 
-    first, *others = sorted(_starts(target, bounds, shallow), key=cost)
-    tried = [first, *(network for network in others if len(network.gates) <= _SMALL)]
+    starts = sorted(_starts(target, bounds, shallow), key=cost)
+    totals = accumulate(len(network.gates) for network in starts)
+    tried = starts[: max(1, sum(total <= _SMALL for total in totals))]
     return min((_improved(network, bounds, shallow) for network in tried), key=cost)
 
 
@@ -70,12 +73,10 @@ def _use_single_gates(network: Network, structures: Structures) -> None:
 def _improved(network: Network, bounds: Bounds, shallow: bool) -> Network:
     # Chance only varies the windows from round to round. The seed is fixed, so the result is too.
     chance = random.Random(0)
-    if shallow:
-        _shrink(network, bounds, network.depth, chance)
-        while shallower := _shallower(network, bounds):
-            network = shallower
     idle_rounds = 0
-    for _ in range(_MOST_ROUNDS):
+    for round_number in range(_MOST_ROUNDS):
+        while shallow and round_number < _SHORTENING_ROUNDS and (shallower := _shallower(network, bounds)):
+            network = shallower
         before = len(network.gates)
         _shrink(network, bounds, network.depth if shallow else math.inf, chance)
         idle_rounds += before - len(network.gates) <= _WORTHWHILE_SHARE * before

@@ -29,7 +29,7 @@ class Recipe(NamedTuple):
 def find_recipes(program: Program, signals: Sequence[int]) -> dict[int, Recipe]:
     """How to rebuild `signals`: a recipe for each node that is still needed."""
     functions = _small_functions(program, program.cone(signals))
-    carries = {
+    carries: dict[_Leaves, Sequence[int]] = {
         leaves: _MAJORITY_FLIPS[table]
         for found in functions.values()
         for leaves, table in found

@@ -8,9 +8,9 @@ one for "kill" as in a carry-lookahead adder, until what is left fits a single g
 from collections.abc import Sequence
 from itertools import groupby
 
-from circuitsim.logic.program import FALSE
+from circuitsim.logic.program import FALSE, TRUE
 from circuitsim.weights.synthesis.decisions import Step, leading_steps, list_gate, step_on
-from circuitsim.weights.synthesis.gates import Bounds, Gate
+from circuitsim.weights.synthesis.gates import MOST_TABLE_INPUTS, Bounds, Gate
 from circuitsim.weights.synthesis.network import Network
 from circuitsim.weights.synthesis.regrouping import list_over
 from circuitsim.weights.synthesis.timing import Deadlines
@@ -29,6 +29,7 @@ def shorten(network: Network, bounds: Bounds, depth: int) -> None:
             gate = (
                 _from_window(network, node, level, bounds, 1)
                 or _from_path(network, node, level, bounds)
+                or _from_cofactors(network, node, level, bounds)
                 or _from_window(network, node, level, bounds, _MOST_HELPERS)
             )
             if gate:
@@ -38,9 +39,38 @@ def shorten(network: Network, bounds: Bounds, depth: int) -> None:
 
 
 def _from_window(network: Network, node: int, level: int, bounds: Bounds, most_helpers: int) -> Gate | None:
-    late = [source for source in network.gates[node].sources if network.levels[source] >= level]
+    window = window_at(network, node, _late_sources(network, node, level))
+    return list_over(network, window, window.nodes, level, bounds, most_helpers) if window else None
+
+
+def _from_cofactors(network: Network, node: int, level: int, bounds: Bounds) -> Gate | None:
+    """In place of each late input, read its latest input x, and what it would be with x low and with x high.
+
+    For an adder's sum, those are the carry, "at least one" and "all three", and the sum is linear in them.
+    """
+    late = _late_sources(network, node, level)
+    support = set(network.gates[node].sources).difference(late)
     window = window_at(network, node, late)
-    return window and list_over(network, window, list(window.nodes), level, bounds, most_helpers)
+    if window is None:
+        return None
+    for source in late:
+        latest = max(network.gates[source].sources, key=network.levels.__getitem__)
+        support.add(latest)
+        for high in (2 * latest, 2 * latest + 1):
+            cofactor = network.gates[source].where(high)
+            signal = network.add(cofactor)
+            if signal > TRUE and signal not in window.columns:
+                window.add(signal, cofactor.column(window.columns, window.everywhere))
+            support.add(signal >> 1)
+    support.discard(FALSE)
+    if len(support) > MOST_TABLE_INPUTS or any(network.levels[other] >= level for other in support):
+        return None
+    gate = window.gate_on(support)
+    return gate if gate and bounds.allow(gate) else None
+
+
+def _late_sources(network: Network, node: int, level: int) -> list[int]:
+    return [source for source in network.gates[node].sources if network.levels[source] >= level]
 
 
 def _from_path(network: Network, node: int, level: int, bounds: Bounds) -> Gate | None:
@@ -113,14 +143,16 @@ def _fitted(network: Network, steps: list[Step], rounds: Sequence[int], bounds: 
 
 def _best_stretch(early: Sequence[bool], steps: Sequence[Step], bounds: Bounds) -> slice | None:
     """The early steps, few enough for one gate, whose replacement shortens the list most."""
-    best, most_saved = None, 0.0
+    best, most_saved = None, 0
     for start in range(len(steps)):
+        answers = set()
         for stop in range(start + 1, min(start + bounds.fan_in, len(steps)) + 1):
-            if not early[stop - 1] or (
-                bounds.max_weight and not bounds.allow(list_gate(steps[start:stop], 0))
-            ):
+            if not early[stop - 1]:
                 break
-            needed = 1 if stop == len(steps) else len({answer for _, answer in steps[start:stop]})
-            if (saved := stop - start - needed) > most_saved:
+            answers.add(steps[stop - 1][1])
+            saved = stop - start - (1 if stop == len(steps) else len(answers))
+            if saved > most_saved:
+                if bounds.max_weight and not bounds.allow(list_gate(steps[start:stop], 0)):
+                    break
                 best, most_saved = slice(start, stop), saved
     return best

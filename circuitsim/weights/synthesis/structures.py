@@ -46,7 +46,7 @@ class Structures:
         found = {
             tuple(plain if own is None else own for own, plain in zip(special, general)): None
             for general in self._general()
-            for special in ([None] * len(self.goals), *self._special)
+            for special in self._special
         }
         sizes = {signals: len(self.program.cone(signals)) for signals in found}
         smallest_size = min(sizes.values())
@@ -74,10 +74,11 @@ class Structures:
     @cached_property
     def _special(self) -> list[list[int | None]]:
         """Signals for the outputs that are threshold or symmetric functions, and None for the others."""
-        return [
+        recognised = [
             [self._recognised(goal, gate, flat) for goal, gate in zip(self.goals, self.thresholds)]
             for flat in (False, True)
         ]
+        return [[None] * len(self.goals), *recognised]
 
     def _recognised(self, goal: Goal, gate: Gate | None, flat: bool) -> int | None:
         if gate and self.bounds.allow(gate):

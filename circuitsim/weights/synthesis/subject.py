@@ -93,7 +93,9 @@ class _Subject(Program):
             widest = 3
         heapq.heapify(terms)
         while len(terms) > 1:
-            levels, group = zip(*[heapq.heappop(terms) for _ in range(min(widest, len(terms)))])
+            # As in a Huffman code, the tree is lowest if its one narrow group comes first.
+            size = (len(terms) - 2) % (widest - 1) + 2 if self.shallow else min(widest, len(terms))
+            levels, group = zip(*[heapq.heappop(terms) for _ in range(size)])
             heapq.heappush(terms, (levels[-1] + 2, self._group_parity(group)))
         return terms[0][1]
 
