@@ -122,6 +122,7 @@ def row_loop(checks):
     program, product = extract(checks.program, bus.actual.bits)
     width, newline = len(program.inputs) // 2, "\n"
     inputs = [f"const U {signal_text(signal)} = row >> {bit};" for bit, signal in enumerate(program.inputs)]
+    actual = " | ".join(f"({signal_text(signal)} & 1) << {bit}" for bit, signal in enumerate(product))
     return f"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,7 +135,7 @@ int main(int argc, char **argv) {{
 #pragma omp parallel for reduction(+:wrong, sum, nonzero, squares, ratios) reduction(max:worst, worst_ratio)
   for (U row = 0; row < rows; row++) {{
     {newline.join([*inputs, *assignments(program, product, "const U {name} = {value};")])}
-    const U actual = {" | ".join(f"({signal_text(signal)} & 1) << {bit}" for bit, signal in enumerate(product))};
+    const U actual = {actual};
     const U expected = (row >> {width}) * (row & {2**width - 1});
     const U error = actual > expected ? actual - expected : expected - actual;
     const double ratio = expected ? (double)error / expected : 0;

@@ -134,7 +134,8 @@ def choice(folder, limit):
         ):
             code = (
                 f"import circuitsim as cs, time; c = cs.load(r'{path}'); start = time.perf_counter();"
-                f"cs.verify(c, expect=c, method='exhaustive', backend={backend!r}); print(time.perf_counter() - start)"
+                f"cs.verify(c, expect=c, method='exhaustive', backend={backend!r});"
+                "print(time.perf_counter() - start)"
             )
             if is_possible:
                 times[backend] = min(float(python(code)) for _ in range(3 if work < 2**40 else 1))

@@ -83,9 +83,8 @@ class _Driver:
                     code.at("%results", results_at),
                 )
                 for state in self._states:
-                    code.do(
-                        f"call void @deviation(ptr {code.at('%states', state)}, ptr {description}, ptr {results})"
-                    )
+                    rows = code.at("%states", state)
+                    code.do(f"call void @deviation(ptr {rows}, ptr {description}, ptr {results})")
         if self._schedule.totals:
             self._move_totals_to_results()
         return code.text()

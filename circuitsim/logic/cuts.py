@@ -26,7 +26,7 @@ def cut_function(program: Program, node: int, leaves: Sequence[int]) -> int:
     """The truth table of `node` over `leaves`: bit r is its value when leaf i has bit i of r."""
     everywhere = ones(1 << len(leaves))
     tables = dict(zip(leaves, counting_columns(len(leaves))))
-    pending = [node]
+    pending = [] if node in tables else [node]
     while pending:
         current = pending[-1]
         values = []

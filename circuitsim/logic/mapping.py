@@ -48,7 +48,7 @@ def map_to_lookups(
 
 @cache
 def _normalised(table: int, leaf_count: int, flips: int) -> tuple[int, int]:
-    """`table` over leaves of which `flips` are negated, itself negated if it then starts with 1; and if so."""
+    """`table` with the leaves in `flips` negated, made to start with 0, and whether that negated it."""
     negated = table >> flips & 1
     return sum((table >> (row ^ flips) & 1 ^ negated) << row for row in range(1 << leaf_count)), negated
 

@@ -7,7 +7,7 @@ carry-save tree, whose size is linear in the inputs and in the digits of the wei
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from circuitsim.circuit.perceptron import IntegerForm
 from circuitsim.logic import words
@@ -72,16 +72,25 @@ def positive_terms(signals: Sequence[int], form: IntegerForm) -> tuple[dict[int,
 
 
 def _decide(program: Program, terms: Sequence[tuple[int, int]], least: int) -> int:
-    if len(terms) == 3 and terms[0][1] < least <= terms[1][1] + terms[2][1]:
-        return program.maj(*(signal for signal, _ in terms))
+    signals, weights = zip(*terms)
+    if len(terms) == 3 and weights[0] < least <= weights[1] + weights[2]:
+        return program.maj(*signals)
+    results = [FALSE, TRUE]
+    for place, low, high in _decisions(weights, least):
+        results.append(program.maj(signals[place], results[low], results[high]))
+    return results[-1]
 
-    @cache
-    def reaches(start: int, needed: int, available: int) -> int:
-        if needed <= 0 or needed > available:
+
+@lru_cache(maxsize=4096)
+def _decisions(weights: tuple[int, ...], least: int) -> list[tuple[int, int, int]]:
+    """Steps of (input, result if it is 0, result if it is 1). Results count from 2, after the constants."""
+    steps: dict[tuple[int, int, int], int] = {}
+
+    def reaches(place: int, needed: int) -> int:
+        if needed <= 0 or needed > sum(weights[place:]):
             return TRUE if needed <= 0 else FALSE
-        signal, weight = terms[start]
-        low = reaches(start + 1, needed, available - weight)
-        high = reaches(start + 1, needed - weight, available - weight)
-        return program.maj(signal, low, high)
+        low, high = reaches(place + 1, needed), reaches(place + 1, needed - weights[place])
+        return low if low == high else steps.setdefault((place, low, high), 2 + len(steps))
 
-    return reaches(0, least, sum(weight for _, weight in terms))
+    reaches(0, least)
+    return list(steps)

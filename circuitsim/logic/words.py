@@ -249,7 +249,9 @@ def _negate_if(program: Program, condition: int, a: Word) -> Word:
 
 def popcount(program: Program, a: Word) -> Word:
     bits = absolute(program, a).bits
-    return Word(add_columns(program, [bits, *[()] * len(bits).bit_length()])[:-1], 0, len(bits))
+    # Counting in turn takes as many adders as a tree does, and keeps every BDD on the way small.
+    in_turn = {bit >> 1: place for place, bit in enumerate(bits)}
+    return Word(add_columns(program, [bits, *[()] * len(bits).bit_length()], in_turn)[:-1], 0, len(bits))
 
 
 def weighted_sum(
