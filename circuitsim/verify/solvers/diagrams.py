@@ -4,31 +4,32 @@ A bad variable order costs exponentially more than a good one. So each order fir
 and the cap grows only when none of them makes progress.
 """
 
-import gc
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from oxidd.bcdd import BCDDFunction, BCDDManager
 
 from circuitsim.logic.program import AND, XOR, Program
-from circuitsim.logic.rewrite import extract
 from circuitsim.verify.solvers.goals import Answer, Goal
 from circuitsim.verify.solvers.node_list import node_list
 from circuitsim.verify.solvers.ordering import ORDERS
+from circuitsim.verify.solvers.partial_sums import without_wide_gates
 from circuitsim.verify.solvers.walks import nodes_beyond
 
 _FIRST_CAPACITY = 1 << 18
 _GROWTH = 8
 _FAILURES_IN_A_PASS = 3
 
+_Result = TypeVar("_Result")
+
 
 def solve(program: Program, goals: Sequence[Goal], most_nodes: int, seconds: float) -> Iterator[Answer]:
     """Answers to those goals that fit `most_nodes` and `seconds` of processor time. List easy goals first."""
-    gc.disable()
     stop = time.process_time() + seconds
     if program.forms:
-        program, roots = extract(program, [signal for goal in goals for signal in goal.signals])
+        program, roots = without_wide_gates(program, [signal for goal in goals for signal in goal.signals])
         renamed = iter(roots)
         goals = [goal._replace(signals=tuple(islice(renamed, len(goal.signals)))) for goal in goals]
     pending = dict(enumerate(goals))
@@ -60,37 +61,47 @@ class _Diagrams:
         place_of = {signal >> 1: place for place, signal in enumerate(program.inputs)}
         self._places = [place_of[node] for node in order]
 
-    def answers(self, goals: Mapping[int, Goal], stop: float) -> Iterator[Answer]:
-        """A step that overflows is left out, and so is all that needs it."""
-        operands, functions, failures = self._program.operands, self._functions, 0
-        steps = _schedule(self._program, goals)
-        reads = [operands[step] if step > 0 else goals[-step].signals for step in steps]
+    def answers(self, goals: dict[int, Goal], stop: float) -> Iterator[Answer]:
+        """When a step overflows, the goals that need it are dropped and the others go on."""
+        for _ in range(_FAILURES_IN_A_PASS):
+            failed = yield from self._work(goals, stop)
+            if failed is None:
+                return
+            goals = _without(self._program, goals, failed)
+
+    def _work(self, goals: dict[int, Goal], stop: float) -> Generator[Answer, None, int | None]:
+        """Take goals out of `goals` as they are answered. Returns the step that overflowed, if one did."""
+        program, functions = self._program, self._functions
+        steps = _schedule(program, goals, functions)
+        reads = [program.operands[step] if step > 0 else goals[-step].signals for step in steps]
         last_read = {signal >> 1: number for number, signals in enumerate(reads) for signal in signals}
+        for node in functions.keys() - last_read.keys():
+            del functions[node]
         for number, (step, signals) in enumerate(zip(steps, reads)):
             if not number % 16 and time.process_time() > stop:
-                return
-            if all(signal >> 1 in functions for signal in signals):
-                arguments = [~functions[s >> 1] if s & 1 else functions[s >> 1] for s in signals]
-                for may_retry in (True, False):
-                    try:
-                        if step > 0:
-                            functions[step] = _apply(self._program.kinds[step], arguments)
-                        else:
-                            yield self._answer(-step, goals[-step], arguments)
-                        break
-                    except MemoryError:
-                        if not (may_retry and self._make_room()):
-                            failures += 1
-                            break
-                if failures == _FAILURES_IN_A_PASS:
-                    return
+                break
+            arguments = [~functions[s >> 1] if s & 1 else functions[s >> 1] for s in signals]
+            try:
+                if step > 0:
+                    functions[step] = self._with_room(_apply, program.kinds[step], arguments)
+                else:
+                    yield self._with_room(self._answer, -step, goals.pop(-step), arguments)
+            except MemoryError:
+                return step
             for signal in signals:
                 if last_read[signal >> 1] == number:
                     functions.pop(signal >> 1, None)
+        return None
 
-    def _make_room(self) -> bool:
-        self._manager.gc()
-        return self._manager.num_inner_nodes() < self._capacity // 2
+    def _with_room(self, operation: Callable[..., _Result], *arguments: object) -> _Result:
+        """Try once more if the manager was mostly full of garbage."""
+        try:
+            return operation(*arguments)
+        except MemoryError:
+            self._manager.gc()
+            if self._manager.num_inner_nodes() > self._capacity // 2:
+                raise
+        return operation(*arguments)
 
     def _answer(self, index: int, goal: Goal, functions: Sequence[BCDDFunction]) -> Answer:
         if goal.wants_nodes:
@@ -126,10 +137,19 @@ def _apply(kind: int, functions: Sequence[BCDDFunction]) -> BCDDFunction:
     return a ^ b if kind == XOR else (a ^ b).ite(functions[2], a)
 
 
-def _schedule(program: Program, goals: Mapping[int, Goal]) -> list[int]:
+def _without(program: Program, goals: Mapping[int, Goal], failed: int) -> dict[int, Goal]:
+    """The goals that do not need the step that failed."""
+    lost = {failed} if failed > 0 else set()
+    for node in range(failed, len(program)) if lost else ():
+        if not lost.isdisjoint([operand >> 1 for operand in program.operands[node]]):
+            lost.add(node)
+    return {index: goal for index, goal in goals.items() if lost.isdisjoint([s >> 1 for s in goal.signals])}
+
+
+def _schedule(program: Program, goals: Mapping[int, Goal], built: Iterable[int]) -> list[int]:
     """Each goal, as minus its index, after the nodes that it is the first to need."""
     steps: list[int] = []
-    operands, reached = program.operands, {0}
+    operands, reached = program.operands, set(built)
     for index, goal in goals.items():
         new = nodes_beyond(program, goal.signals, reached)
         reached.update(new)
