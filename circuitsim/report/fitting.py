@@ -132,8 +132,8 @@ def _proof_lines(proof: Proof, inputs: Sequence[str], name: str) -> Iterator[str
     yield from _indented(aligned(rows))
     if len(shown) < len(inputs):
         high = ", ".join(inputs[place] for place, value in same.items() if value)
-        yield f"  The other inputs are 0 in every row{f', except these, which are 1: {high}' if high else ''}."
-    yield "  Both groups have the same sum, so for any weights their values of w·x have the same total."
+        yield f"  In every row the other inputs are 0{f', except for {high}' if high else ''}."
+    yield "  Both groups have the same sum, so whatever the weights, their w·x add up to the same total."
     yield f"  That total would have to be above {count:,}θ for the first group, and not for the second."
 
 

@@ -9,7 +9,7 @@ from circuitsim.circuit.numbers import spell
 from circuitsim.errors import missing_extra
 from circuitsim.files import PathLike
 from circuitsim.report import labels
-from circuitsim.report.picture import BLUE, INK, PALE_BLUE, VERMILION, Picture
+from circuitsim.report.picture import BLUE, INK, PALE_BLUE, PAPER, VERMILION, Picture
 from circuitsim.report.tolerance import percent
 from circuitsim.weights.robustness import Tolerance
 from circuitsim.weights.trials import Trials
@@ -51,7 +51,8 @@ def _paint_bounds(result: Tolerance, axes: Axes) -> str:
     bounds = [(gate.name, gate.slack.safe) for gate in result.gates if gate.slack][:_MOST_BARS]
     sizes = [100 * float(bound) for _, bound in bounds]
     bars = axes.barh(range(len(bounds)), sizes, 0.6, color=BLUE)
-    axes.bar_label(bars, [percent(bound) for _, bound in bounds], padding=3, fontsize=8)
+    backing = {"facecolor": PAPER, "edgecolor": "none", "pad": 1}
+    axes.bar_label(bars, [percent(bound) for _, bound in bounds], padding=3, fontsize=8, bbox=backing)
     _name_rows(axes, [name for name, _ in bounds])
     if result.trials:
         sizes.append(100 * float(min(result.trials.sigma, 10)))
@@ -73,6 +74,7 @@ def _paint_bounds(result: Tolerance, axes: Axes) -> str:
 
 
 def _paint_trials(trials: Trials, axes: Axes) -> str:
+    axes.use_sticky_edges = False
     spreads = sorted(trials.outputs, key=lambda spread: spread.mean)[:_MOST_BARS]
     for place, spread in enumerate(spreads):
         lowest, low, _, high, highest = map(float, spread.quantiles.values())
@@ -80,7 +82,6 @@ def _paint_trials(trials: Trials, axes: Axes) -> str:
         axes.barh(place, high - low, 0.4, low, color=PALE_BLUE, edgecolor=BLUE, zorder=2)
         axes.plot(float(spread.mean), place, "o", color=INK, ms=5)
     _name_rows(axes, [spread.name for spread in spreads])
-    axes.use_sticky_edges = False
     axes.set_xlabel("accuracy: range, 5% to 95% of trials, and mean")
     return f"{trials.right:,} of {trials.count:,} trials stay right" + ", on random rows" * (not trials.exact)
 
@@ -89,4 +90,4 @@ def _name_rows(axes: Axes, names: list[str]) -> None:
     axes.set_yticks(
         range(len(names)), [labels.name(name, _NAME_LENGTH) for name in names], fontsize=8, color=INK
     )
-    axes.set_ylim(max(len(names), 4) - 0.3, -0.7)
+    axes.set_ylim(max(len(names), 1) - 0.3, -0.7)

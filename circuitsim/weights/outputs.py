@@ -17,11 +17,13 @@ from circuitsim.tables.packing import bit_array, bit_column, packed_rows, to_row
 from circuitsim.weights.conflicts import Conflict, reversal
 from circuitsim.weights.demands import Array, Demands, RowList, unpack
 from circuitsim.weights.diagrams import diagrams
+from circuitsim.weights.search import smallest
 from circuitsim.weights.separation import table_demands
 from circuitsim.weights.target import Target
 
 _MOST_TABLED_INPUTS = 22
 _PROBES, _PROBED_INPUTS = 64, 8
+_SAMPLES, _MOST_SAMPLED_INPUTS = 4096, 64
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,16 @@ class LogicOutput:
         if count <= _MOST_TABLED_INPUTS:
             table = self._listed()
             return table_demands(table.true, table.false, count)
-        return self._probe() or Demands(count, *diagrams(self.program, self.sides))
+        return self._probe() or self._sample() or Demands(count, *diagrams(self.program, self.sides))
 
     def examples(self) -> tuple[Array, Array]:
         limits.LEARNED_INPUTS.check(len(self.wires))
         return self._listed().examples()
 
     def _listed(self) -> ListedOutput:
-        size, columns = 1 << len(self.wires), counting_columns(len(self.wires))
+        return self._on(counting_columns(len(self.wires)), 1 << len(self.wires))
+
+    def _on(self, columns: Sequence[int], size: int) -> ListedOutput:
         true, false = evaluate_columns(self.program, self.sides, columns, size)
         return ListedOutput(self.name, self.wires, size, columns, true, false)
 
@@ -99,6 +103,15 @@ class LogicOutput:
                     to_rows([column >> start & ones(size) for column in columns], size).__getitem__
                 )
         return None
+
+    def _sample(self) -> Conflict | None:
+        """Look for a conflict among random rows, where a curved boundary shows."""
+        if len(self.wires) > _MOST_SAMPLED_INPUTS:
+            return None
+        generator = random.Random(0)
+        demands = self._on([generator.getrandbits(_SAMPLES) for _ in self.wires], _SAMPLES).demands()
+        found = demands if isinstance(demands, Conflict) else smallest(demands, 0)
+        return found if isinstance(found, Conflict) else None
 
 
 Output = ListedOutput | LogicOutput

@@ -35,7 +35,7 @@ class GateTolerance:
 
     @property
     def exact(self) -> bool:
-        """Whether any larger error can change it. If not, that is known only of errors above `slack.breaks`."""
+        """Whether any larger error can change it. If not, only errors above `slack.breaks` surely can."""
         return self.slack is None or self.slack.safe == self.slack.breaks
 
     def to_dict(self) -> dict[str, Any]:

@@ -44,6 +44,8 @@ def smallest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
         raise beyond_precision()
     if sum(abs(weight) for weight in best.w) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
         return Found(best)
+    if seconds <= 0:
+        return Found(best, optimal=False)
     search.model.make_integer()
     solution = search.settle(time.monotonic() + seconds)
     rule = None if solution is None else _integer_rule(demands, [round(weight) for weight in solution])
