@@ -1,5 +1,6 @@
 """`circuitsim explain`."""
 
+import sys
 from typing import Any
 
 import click
@@ -56,4 +57,4 @@ def explain(
     if as_json:
         emit_json(explanation.to_dict())
     else:
-        echo(explanation_text(explanation))
+        echo(explanation_text(explanation, sys.stdout.encoding or "utf-8"))

@@ -55,7 +55,9 @@ class _Writer:
     def lines(self) -> Iterator[str]:
         yield "digraph circuit {"
         text = {"fontname": _FONT, "fontcolor": INK}
-        spacing = {"nodesep": 0.25, "ranksep": 0.8, "pad": 0.15}
+        # Many wires into one gate need room to fan in.
+        fan_in = max((len(self.circuit.gate(wire).inputs) for wire in self.schematic.gates), default=0)
+        spacing = {"nodesep": 0.25, "ranksep": min(max(0.8, (fan_in - 1) / 3), 6), "pad": 0.15}
         # Unbounded, the last small gains in a deep circuit's layout take minutes.
         effort = {"nslimit": 4} if self.schematic.edge_count > _MOST_POLISHED_EDGES else {}
         yield _statement("graph", rankdir="LR", newrank="true", bgcolor=PAPER, **spacing, **effort, **text)

@@ -16,6 +16,7 @@ _SAMPLED_CELL_BITS = 7
 _MOST_NUMBER_BITS = 900
 """Past this, operands and errors would overflow a float."""
 _MOST_INPUTS = 4096
+_MOST_HALVED_INPUTS = 32
 
 
 class Operand(NamedTuple):
@@ -44,9 +45,9 @@ class ErrorMap(NamedTuple):
 
 def error_map(sheet: Sheet, example: Mapping[str, int]) -> ErrorMap | None:
     ports = sheet.checks.circuit.input_ports
-    if len(ports.bits) > _MOST_INPUTS:
-        return None
     operands = _operands(ports)
+    if operands is None or len(ports.bits) > _MOST_INPUTS:
+        return None
     cell_bits = _CELL_BITS
     if len(ports.bits) > _ROW_BITS:
         cell_bits = _SAMPLED_CELL_BITS
@@ -61,8 +62,8 @@ def error_map(sheet: Sheet, example: Mapping[str, int]) -> ErrorMap | None:
     return ErrorMap(sheet, operands, cell_bits, wrong, scored, bus, example)
 
 
-def _operands(ports: Ports) -> tuple[Operand, Operand]:
-    """The two widest buses, or else the two halves of the row number."""
+def _operands(ports: Ports) -> tuple[Operand, Operand] | None:
+    """The two widest buses, or else the two halves of a row number short enough to mean something."""
     widest = sorted(
         (port for port in ports if 1 < port.width <= _MOST_NUMBER_BITS), key=lambda port: -port.width
     )[:2]
@@ -70,7 +71,9 @@ def _operands(ports: Ports) -> tuple[Operand, Operand]:
         first, second = (Operand(port.name, port.bits) for port in ports if port in widest)
         return first, second
     order = ports.row_order
-    halves = order[len(order) // 2 :][-_MOST_NUMBER_BITS:], order[: len(order) // 2][-_MOST_NUMBER_BITS:]
+    if len(order) > _MOST_HALVED_INPUTS:
+        return None
+    halves = order[len(order) // 2 :], order[: len(order) // 2]
     first, second = (Operand(f"{half[-1]} … {half[0]}, as a number", half) for half in halves)
     return first, second
 

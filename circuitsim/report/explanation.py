@@ -10,11 +10,20 @@ from circuitsim.weights.geometry import MOST_LISTED_INPUTS, Explanation, Geometr
 _MOST_GATES = 24
 _MOST_ROWS = 32
 _MOST_COORDINATES_ACROSS = 4
+_IN_ASCII = {"θ": "theta", "‖": "|", "⊥": "_perp", "·": "*", "≥": ">=", "…": "..."}
 
 
-def explanation_text(explanation: Explanation) -> str:
+def explanation_text(explanation: Explanation, encoding: str = "utf-8") -> str:
+    """Symbols are spelled out if `encoding` lacks them."""
+    symbols = "".join(_IN_ASCII)
+    has_symbols = symbols.encode(encoding, "ignore").decode(encoding) == symbols
+    spelling = {} if has_symbols else str.maketrans(_IN_ASCII)
+
+    def spelled(text: str) -> str:
+        return printable(text).translate(spelling)
+
     gates = explanation.gates
-    sections = ["\n".join(map(printable, _gate_lines(gate))) for gate in gates[:_MOST_GATES]]
+    sections = ["\n".join(_gate_lines(gate, spelled)) for gate in gates[:_MOST_GATES]]
     if len(gates) > _MOST_GATES:
         sections.append(
             f"... and {len(gates) - _MOST_GATES:,} more gates. Name one to see it; --json gives them all."
@@ -22,13 +31,15 @@ def explanation_text(explanation: Explanation) -> str:
     return "\n\n".join(sections) or printable(f"{explanation.file} has no gates")
 
 
-def _gate_lines(geometry: Geometry) -> Iterator[str]:
+def _gate_lines(geometry: Geometry, spelled: Callable[[str], str]) -> Iterator[str]:
     gate = geometry.gate
     place = f"  ({geometry.where})" if geometry.where else ""
-    yield f"{geometry.name} = 1 when {inequality(gate)}{place}"
-    yield from _aligned([*_facts(geometry), *_boundary_facts(geometry), *_row_facts(geometry)], str.ljust)
+    yield spelled(f"{geometry.name} = 1 when {inequality(gate)}{place}")
+    yield from _aligned(
+        [*_facts(geometry), *_boundary_facts(geometry), *_row_facts(geometry)], str.ljust, spelled
+    )
     yield ""
-    yield from _point_table(geometry)
+    yield from _point_table(geometry, spelled)
 
 
 def _facts(geometry: Geometry) -> Iterator[tuple[str, str]]:
@@ -70,7 +81,7 @@ def _row_facts(geometry: Geometry) -> Iterator[tuple[str, str]]:
     yield "on the boundary", f"{rows}; a tie gives {int(geometry.gate.inclusive)}"
 
 
-def _point_table(geometry: Geometry) -> Iterator[str]:
+def _point_table(geometry: Geometry, spelled: Callable[[str], str]) -> Iterator[str]:
     points = geometry.points
     if len(points) > _MOST_ROWS and not geometry.at:
         yield f"  The {_MOST_ROWS} of {len(points)} rows that are nearest to the boundary:"
@@ -78,7 +89,7 @@ def _point_table(geometry: Geometry) -> Iterator[str]:
     count = len(geometry.gate.inputs)
     places = geometry.gate.inputs if count <= MOST_LISTED_INPUTS else ("x",)
     across = ("x⊥",) * (count <= _MOST_COORDINATES_ACROSS)
-    rows = [[*map(printable, places), "g(x)", "h", "r = d + h", *across, "output"]]
+    rows = [[*places, "g(x)", "h", "r = d + h", *across, "output"]]
     for point in points:
         perpendicular = point.x_perp and f"({', '.join(figure(real(part)) for part in point.x_perp)})"
         distances = [
@@ -88,7 +99,7 @@ def _point_table(geometry: Geometry) -> Iterator[str]:
             *[perpendicular or "n/a"] * len(across),
         ]
         rows.append([*_place(point, geometry), *distances, str(point.y)])
-    yield from _aligned(rows, str.rjust)
+    yield from _aligned(rows, str.rjust, spelled)
 
 
 def _place(point: Point, geometry: Geometry) -> list[str]:
@@ -100,7 +111,10 @@ def _place(point: Point, geometry: Geometry) -> list[str]:
     return [{0: "all low", len(point.x): "all high"}.get(high, f"nearest found, {high:,} high")]
 
 
-def _aligned(rows: Sequence[Sequence[str]], justify: Callable[[str, int], str]) -> Iterator[str]:
+def _aligned(
+    rows: Sequence[Sequence[str]], justify: Callable[[str, int], str], spelled: Callable[[str], str]
+) -> Iterator[str]:
+    rows = [[spelled(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
         yield "  " + "   ".join(map(justify, row, widths)).rstrip()

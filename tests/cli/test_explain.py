@@ -1,6 +1,9 @@
 import json
 
 import pytest
+from click.testing import CliRunner
+
+from circuitsim.cli import commands
 
 
 @pytest.fixture
@@ -45,6 +48,14 @@ def test_special_gates(explain, text, line):
     result = explain(text)
     assert line in words(result)
     assert all(len(line) < 100 for line in result.stdout.splitlines() if line.startswith(" "))
+
+
+def test_a_terminal_without_the_symbols(write):
+    result = CliRunner(charset="cp1252").invoke(
+        commands, ["explain", str(write("and.circ", "y = AND(a, b)"))]
+    )
+    assert result.stdout.isascii()
+    assert "from the origin d = theta/|w| = 0.8485" in words(result)
 
 
 def test_json_with_points(explain):

@@ -43,7 +43,8 @@ def test_subcircuits_are_boxes_until_they_are_opened():
 def test_an_edge_shows_its_weight_by_colour_style_and_thickness():
     picture = cs.draw(cs.parse("y = PERCEPTRON(a, b, c, w=[1, -4, 2], theta=2/3)"))
     assert {"1", "−4", "2", "θ = 2/3"} <= set(texts(picture))
-    light, negative, heavy, _ = (edge.attr for edge in sorted(graph(picture).edges()))
+    drawn = graph(picture)
+    light, negative, heavy, _ = (edge.attr for edge in sorted(drawn.edges()))
     assert light["color"] == heavy["color"] != negative["color"]
     assert (light["style"], negative["style"]) == ("solid", "dashed")
     assert float(light["penwidth"]) < float(heavy["penwidth"]) < float(negative["penwidth"])

@@ -96,7 +96,7 @@ class Canvas:
         return float(np.linalg.norm(np.concatenate(self._ink) - place, axis=1).min(initial=np.inf))
 
     def show_key(self, marks: Marks | None) -> None:
-        if marks and marks.caption != ALL_ROWS:
+        if marks and marks.caption != ALL_ROWS and marks.size > 1 << len(marks.inputs):
             note = f"marks count {marks.caption}"
             self.axes.text(
                 0.5, -0.265, note, transform=self.axes.transAxes, ha="center", size=8.5, color=GREY
@@ -105,7 +105,7 @@ class Canvas:
 
     def _half_size(self, text: str, bold: bool) -> Vector:
         lines = text.split("\n")
-        width = max(map(len, lines)) * _LETTER_WIDTH * (1.1 if bold else 0.95)
+        width = max(map(len, lines)) * _LETTER_WIDTH * (1.1 if bold else 0.95) + 0.3
         scale = _FONT_SIZE * self.point / 2
         return np.array([width * scale, len(lines) * _LINE_HEIGHT * scale])
 

@@ -104,7 +104,7 @@ def _normal_arrow(canvas: Canvas, outline: Vector, direction: Vector) -> None:
     base = max(bases, key=lambda base: min(canvas.clearance(base + step), 14 * canvas.point))
     canvas.axes.plot(*base, marker="o", ms=3, color=INK, zorder=4)
     canvas.arrow(base, base + step, INK, width=1.5)
-    canvas.label("w", [base + step], gap=2, bold=True)
+    canvas.label("w", [base + step], gap=4, bold=True)
 
 
 def _compass(axes: Axes, view: Vector, names: tuple[str, ...]) -> None:

@@ -41,10 +41,11 @@ def paint_spread(subject: Subject, axes: Axes) -> None:
     marks = subject.marks or Marks.unchecked(geometry.gate)
     distances = _distances(geometry, marks)
     asked = vector([point.h or 0.0 for point in geometry.points if geometry.at], 0)
-    width = max(np.ptp([distances.min(), distances.max(), 0, *asked]), 1e-9) / _BINS
+    width = _bin_width(distances, np.ptp([distances.min(), distances.max(), 0, *asked]))
     # The gate's exact decision picks the side, so that rounding cannot move a row across the boundary.
     fires = unpacked(marks.fires, marks.size)
-    bins = np.where(fires, 1, -1) * (np.floor(np.abs(distances) / width) + 0.5)
+    bins = np.ceil(distances / width - 1e-6) - 0.5
+    bins = np.where(fires, np.maximum(bins, 0.5), np.minimum(bins, -0.5))
     centres, bin_of = np.unique(bins, return_inverse=True)
     stacked = np.zeros(len(centres))
     keys: dict[str, Artist] = {}
@@ -68,6 +69,14 @@ def _distances(geometry: Geometry, marks: Marks) -> Vector:
     for part, column in zip(normal, marks.inputs):
         along += np.where(unpacked(column, marks.size), part, low * part)
     return along - distance
+
+
+def _bin_width(distances: Vector, span: float) -> float:
+    """Whole-number weights give evenly spaced distances, and each bin must hold as many of those."""
+    width = max(span, 1e-9) / _BINS
+    steps = np.diff(np.unique(np.round(distances / width, 9)))
+    step = steps[steps > 1e-6].min(initial=1)
+    return float(width * step * np.ceil(1 / step))
 
 
 def _frame(axes: Axes, geometry: Geometry, asked: Vector, top: float) -> None:
