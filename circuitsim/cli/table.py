@@ -38,7 +38,8 @@ def table(file: str, output: str | None, format: str | None, radix: str, loading
     format = format or _FORMAT_OF.get(os.path.splitext(output or "")[1].lower(), "text")
     pieces = table_bytes(circuit, format, radix)
     if output is None or output == "-":
-        sys.stdout.buffer.writelines(pieces)
+        for piece in pieces:
+            sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
         return
     where = Source(output).at()
