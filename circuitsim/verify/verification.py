@@ -144,9 +144,7 @@ def _report(job: Job) -> Report:
             raise CircuitError("this expectation scores no row at all", where)
     errors = None
     if options.wants_errors:
-        buses = sorted(
-            [*checks.words, *_beyond(job.errors, checks.words)], key=lambda bus: bus.expectation
-        )
+        buses = sorted([*checks.words, *_beyond(job.errors, checks.words)], key=lambda bus: bus.expectation)
         errors = tuple(job.errors[bus] for bus in buses)
         if scores and options.maximums and not errors:
             raise CircuitError(

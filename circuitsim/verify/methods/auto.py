@@ -80,8 +80,8 @@ def _finish(job: Job, todo: Sequence[AnyCheck]) -> None:
         return
     from circuitsim.verify.methods import sample
 
+    sample.score(job, todo)
     _enumerate_narrow(job, todo)
-    sample.score(job, job.unsettled(todo))
     if seconds < 86_400 * 7:
         job.notes.append(f"the exhaustive method would be exact, in about {math.ceil(seconds / 60):,} min")
 

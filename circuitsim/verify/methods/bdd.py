@@ -41,7 +41,7 @@ def count(job: Job, todo: Sequence[AnyCheck], most_nodes: int, seconds: float) -
         lambda: len(answers) / len(goals),
         lambda answer: answers.update({keys[answer.goal]: answer}),
         # The solver keeps to its budget between steps. This ends a step that runs away.
-        min(3 * seconds + 2, 0.9 * job.control.seconds_left),
+        min(3 * seconds + 2, job.control.seconds_left / 2) if seconds < math.inf else seconds,
     )
 
     def value(key: int) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import os
 import pickle
@@ -16,6 +17,7 @@ _STACK_BYTES = 1 << 28
 
 
 def main() -> None:
+    gc.disable()  # The solvers make many objects and no cycles.
     if sys.platform == "linux":
         # Unlike the watch on standard input below, this works while a solver holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -27,6 +29,7 @@ def main() -> None:
         sys.modules[name] = types.ModuleType(name)
         sys.modules[name].__path__ = folders
     request = pickle.load(sys.stdin.buffer)
+    os.environ.setdefault("OXIDD_STACK_SIZE", str(_STACK_BYTES))
     threading.stack_size(_STACK_BYTES)
     threading.Thread(target=_answer, args=request, daemon=True).start()
     sys.stdin.buffer.read()  # It ends when the parent does.

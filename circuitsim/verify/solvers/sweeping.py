@@ -8,7 +8,6 @@ What a sweep leaves open is swept again with ten times the conflicts for each ca
 
 from __future__ import annotations
 
-import gc
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -29,7 +28,6 @@ _MOST_CONFLICTS = 10**9
 
 def solve(program: Program, signals: Sequence[int], seed: int) -> Iterator[tuple[int, int | None]]:
     """For each signal, as it is decided: its index, and a row that makes it 1 or None if there is none."""
-    gc.disable()
     if program.forms:
         program, signals = extract(program, signals)
     chance = random.Random(seed)
