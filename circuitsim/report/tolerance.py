@@ -61,19 +61,13 @@ def _trial_lines(trials: Trials, against_itself: bool, most: int | None) -> Iter
         f"With σ = {spell(trials.sigma)} and seed {trials.seed}, {trials.right:,} of {trials.count:,} trials "
         f"{outcome} ({ratio_text(trials.share_right)}). Each output's accuracy:"
     )
-    shown = (
-        trials.outputs
-        if len(trials.outputs) <= (most or len(trials.outputs))
-        else sorted(trials.outputs, key=lambda spread: spread.mean)[:most]
-    )
+    shown = list(trials.outputs)
+    if most and len(shown) > most:
+        shown = sorted(shown, key=lambda spread: spread.mean)[:most]
     rows = [["output", "trials right", "mean", "std", "min", "5%", "median", "95%", "max"]]
     for spread in shown:
-        rows.append(
-            [
-                spread.name,
-                *map(ratio_text, [spread.share_right, spread.mean, spread.std, *spread.quantiles.values()]),
-            ]
-        )
+        ratios = [spread.share_right, spread.mean, Fraction(spread.std), *spread.quantiles.values()]
+        rows.append([spread.name, *map(ratio_text, ratios)])
     yield from aligned(rows)
     yield from _left_out(len(trials.outputs) - len(shown), "outputs")
     if not trials.exact:

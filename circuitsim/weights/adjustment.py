@@ -27,7 +27,7 @@ def natural_step(rule: Rule) -> Number:
     """The last decimal place that the gate's numbers use, or their common fraction; at most six digits in."""
     numbers = (*rule.w, rule.theta)
     common = math.lcm(*(number.denominator for number in numbers))
-    largest, scale = max(abs(number) for number in numbers), 1
+    largest, scale = max(max(numbers), -min(numbers)), 1
     while scale % common and largest * scale < 10 ** (_MOST_DIGITS - 1):
         scale *= 10
     is_decimal = pow(10, common.bit_length(), common) == 0
@@ -35,7 +35,7 @@ def natural_step(rule: Rule) -> Number:
 
 
 def distance(rule: Rule, other: Rule) -> Number:
-    return exact(sum(abs(a - b) for a, b in zip((*rule.w, rule.theta), (*other.w, other.theta))))
+    return exact(sum(abs(Fraction(a - b)) for a, b in zip((*rule.w, rule.theta), (*other.w, other.theta))))
 
 
 def adjusted(rule: Rule, step: Number, outputs: Mapping[int, int], seconds: float) -> Rule | Conflict | None:

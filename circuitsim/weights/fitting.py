@@ -208,7 +208,10 @@ class _Fitter:
         return learned
 
     def _with_lesson(self, found: OutputFit, output: Output) -> OutputFit:
-        lesson = learn(*output.examples(), epochs=self.epochs, seed=self.seed, steps=self.steps)
+        persist = self.target.samples is not None
+        lesson = learn(
+            *output.examples(), epochs=self.epochs, seed=self.seed, steps=self.steps, persist=persist
+        )
         steps = [
             step._replace(x=self._spread(output, step.x), w=self._spread(output, step.w))
             for step in lesson.steps

@@ -41,8 +41,14 @@ class Lesson(NamedTuple):
     steps: tuple[Step, ...]
 
 
-def learn(inputs: Array, labels: Array, *, epochs: int, seed: int | None, steps: int) -> Lesson:
-    """Train on rows × inputs of 0 and 1, recording the first `steps` updates. A seed shuffles each epoch."""
+def learn(
+    inputs: Array, labels: Array, *, epochs: int, seed: int | None, steps: int, persist: bool
+) -> Lesson:
+    """Train on rows × inputs of 0 and 1, recording the first `steps` updates.
+
+    A seed shuffles each epoch. In a fixed order, weights that come round again would do so for ever, so
+    training then stops, or with `persist` goes on in shuffled order to see other weights.
+    """
     # With a last input of -1, θ is one more weight. Floats hold these small integers exactly.
     rows = np.hstack([inputs.astype(np.int8), np.full((len(inputs), 1), -1, np.int8)])
     numbers = np.zeros(rows.shape[1])
@@ -51,7 +57,11 @@ def learn(inputs: Array, labels: Array, *, epochs: int, seed: int | None, steps:
     recorded: list[Step] = []
     seen: set[bytes] = set()
     epoch = updates = 0
-    while fewest and epoch < epochs and numbers.tobytes() not in seen:
+    while fewest and epoch < epochs:
+        if shuffler is None and numbers.tobytes() in seen:
+            if not persist:
+                break
+            shuffler = np.random.default_rng(0)
         epoch += 1
         if shuffler is None:
             seen.add(numbers.tobytes())

@@ -52,7 +52,7 @@ class Repair:
     @property
     def change(self) -> Number | None:
         """The sum of the sizes of the changes to the weights and θ."""
-        return self.after and distance(self.before.rule, self.after.rule)
+        return distance(self.before.rule, self.after.rule) if self.after else None
 
     def __repr__(self) -> str:
         return f"<Repair of {self.name} in {self.file}: {self.verdict}>"

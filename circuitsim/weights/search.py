@@ -42,7 +42,7 @@ def smallest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
     best = next(filter(None, (_integer_rule(demands, w) for w in _roundings(relaxed))), None)
     if best is None:
         raise beyond_precision()
-    if sum(abs(weight) for weight in best.w) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
+    if sum(abs(int(weight)) for weight in best.w) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
         return Found(best)
     if seconds <= 0:
         return Found(best, optimal=False)

@@ -65,8 +65,9 @@ def _slack(rule: Rule, pins: tuple[int, ...]) -> Slack | None:
 
     def slack_at(high: Sequence[int], safe: Fraction | None = None) -> Slack:
         bits = tuple(high[pin] if pin >= 0 else ~pin for pin in pins)
-        size = sum(abs(weight) for weight, bit in zip(rule.w, bits) if bit or rule.bipolar) + abs(rule.theta)
-        ratio = Fraction(abs(rule.on(()).weighted_sum(bits) - rule.theta)) / size
+        *weights, theta = whole_numbers(rule)
+        parts = [-theta, *(weight if bit else -weight * rule.bipolar for weight, bit in zip(weights, bits))]
+        ratio = Fraction(abs(sum(parts)), sum(map(abs, parts)))
         return Slack(ratio if safe is None else safe, ratio, bits)
 
     # A bipolar input is never off, so P + N is the same on every row and the nearest row is the weakest.
@@ -74,7 +75,7 @@ def _slack(rule: Rule, pins: tuple[int, ...]) -> Slack | None:
     if split is None:
         merged = Rule(tuple(up - down for up, down in terms), base.down - base.up, rule.bipolar)
         high, proven = nearest_row(merged)
-        miss = abs(merged.on(()).weighted_sum(high) - merged.theta)
+        miss = abs(int(merged.on(()).weighted_sum(high) - merged.theta))
         if not (rule.bipolar or any(base) or any(bit and any(term) for bit, term in zip(high, terms))):
             # With θ = 0 the nearest row may be the one with no terms, which no error can move.
             return slack_at([1] * len(terms), Fraction(0))

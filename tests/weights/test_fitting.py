@@ -166,3 +166,9 @@ def test_a_majority_of_61_inputs():
         (1,) * 61,
         31,
     )
+
+
+def test_samples_of_xor_reach_three_in_four(write):
+    path = write("xor.csv", XOR)
+    assert cs.fit(data=path)["y"].score.accuracy == 0.75
+    assert cs.fit(path, method="perceptron")["y"].lesson.epochs == 3

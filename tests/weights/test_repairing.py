@@ -52,7 +52,7 @@ def test_only_the_numbers_that_change_are_retyped(write, before, after):
 def test_the_change_is_the_least(tmp_path_factory, numbers, table, flag):
     path = tmp_path_factory.getbasetemp() / "least.circ"
     path.write_text(
-        f"y = PERCEPTRON(a, b, w={list(numbers[:2])}, theta={numbers[2]}, {flag})\nexpect y = {table} >> 2 * a + b"
+        f"y = AND(a, b, w={list(numbers[:2])}, theta={numbers[2]}, {flag})\nexpect y = {table} >> 2 * a + b"
     )
     changes = []
     for *w, theta in product(range(-4, 5), repeat=3):

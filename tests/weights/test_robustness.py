@@ -36,7 +36,7 @@ def test_no_circuit_changes_inside_its_bounds(circuit, generator):
 def test_gates_are_ranked_and_wiring_is_left_out(cli, write):
     path = write(
         "a.circ",
-        "u = a\np = OR(u, 0)\nq = PERCEPTRON(a, b, w=1, theta=1)\nr = AND(a, b)\nz = PERCEPTRON(a, w=0, theta=0)",
+        "u = a; p = OR(u, 0); q = AND(a, b, theta=0.5); r = AND(a, b); z = BUF(a, w=0, theta=0)",
     )
     gates = json.loads(cli("tolerance", path, "--json").stdout)["gates"]
     assert [(gate["name"], gate["fraction"]) for gate in gates] == [
