@@ -1,5 +1,6 @@
 """Names for wires in a format that cannot hold every name."""
 
+import os
 from collections.abc import Callable, Iterable
 
 from circuitsim.circuit.builder import CircuitBuilder
@@ -17,6 +18,7 @@ class Names:
     def __init__(self, circuit: Circuit, legal: Callable[[str], str], declared: Iterable[Port] = ()) -> None:
         self._legal = legal
         self._declared = set(declared)
+        self.title = legal(os.path.splitext(os.path.basename(circuit.file))[0].strip("<>"))
         ports = [*circuit.input_ports, *circuit.output_ports]
         self._wires = CircuitBuilder(reserved=[*circuit.graph, *(port.name for port in ports)])
         self._of_wire: dict[str, str] = {}

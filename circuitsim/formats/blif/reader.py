@@ -36,7 +36,7 @@ def _flatten(model: Model, models: Mapping[str, Model], cut_latches: bool) -> Ne
 
 
 def _size(model: Model, models: Mapping[str, Model], sizes: dict[str, int], path: list[str]) -> int:
-    """How many wires `model` flattens to. Refuses too many, undefined cells and recursion, before the work."""
+    """How many wires `model` flattens to. Refuses too many, undefined cells and recursion."""
     size = sum([len(shape.inner) + 1 for shape, _, _, _ in model.nodes]) + len(model.latches)
     path = [*path, model.name]
     for name, pins, where in model.subcircuits:

@@ -1,6 +1,5 @@
 """A circuit as one flat BLIF model."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -14,16 +13,11 @@ _ILLEGAL = re.compile(r"[\s#\x00-\x1f]|\\$|^$")
 
 
 def write(circuit: Circuit) -> str:
-    names = Names(circuit, _legal)
-    title = _legal(os.path.splitext(os.path.basename(circuit.file))[0].strip("<>"))
-    lines = [f".model {title}", *_network(circuit, names)]
+    names = Names(circuit, lambda name: _ILLEGAL.sub("_", name))
+    lines = [f".model {names.title}", *_network(circuit, names)]
     if circuit.dont_care is not None:
         lines += [".exdc", *_network(circuit.dont_care, names)]
     return "\n".join([*lines, ".end", ""])
-
-
-def _legal(name: str) -> str:
-    return _ILLEGAL.sub("_", name)
 
 
 def _network(circuit: Circuit, names: Names) -> Iterator[str]:
