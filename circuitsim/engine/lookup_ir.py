@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import count
 
 from circuitsim.engine.ir import Function
 from circuitsim.engine.jit import Processor
@@ -24,8 +25,8 @@ class LookupWriter:
             kind, (low, middle, high) = self._code.vector, leaves
             arguments = f"{kind} {high}, {kind} {middle}, {kind} {low}, i32 {table}"
             return self._code.let(f"call {kind} @llvm.x86.avx512.pternlog.q.512({arguments})")
-        for count in range(len(leaves), 3):
-            table |= table << (1 << count)
+        for unused in range(len(leaves), 3):
+            table |= table << (1 << unused)
         padded = (*leaves, "zeroinitializer", "zeroinitializer")
         return self._formula(
             table, {0: "zeroinitializer", _ALL: "splat (i64 -1)", **dict(zip(_LEAVES, padded))}
@@ -33,7 +34,7 @@ class LookupWriter:
 
     def _formula(self, table: int, known: dict[int, str]) -> str:
         if table not in known:
-            operation, first, second = _shortest_formulas()[table]
+            operation, first, second = _last_step(table)
             a, b = self._formula(first, known), self._formula(second, known)
             if operation == "and not":
                 operation, b = "and", self._code.op("xor", b, known[_ALL])
@@ -42,18 +43,22 @@ class LookupWriter:
 
 
 @cache
-def _shortest_formulas() -> dict[int, Step]:
-    """The last step of a shortest formula for each table, in the operations that AVX2 and NEON have."""
-    by_length = [[*_LEAVES, _ALL]]
-    steps: dict[int, Step] = dict.fromkeys([0, *by_length[0]], ("", 0, 0))
-    while len(steps) <= _ALL:
-        found = []
-        for left, right in zip(by_length, reversed(by_length)):
-            for table, step in _combinations(left, right):
-                if table not in steps:
-                    steps[table] = step
-                    found.append(table)
-        by_length.append(found)
+def _last_step(table: int) -> Step:
+    return next(steps[table] for length in count(1) if table in (steps := _formulas(length)))
+
+
+@cache
+def _formulas(length: int) -> dict[int, Step]:
+    """The tables whose shortest formula has this many of the operations of AVX2 and NEON, with its last."""
+    if length == 0:
+        return dict.fromkeys([*_LEAVES, _ALL], ("", 0, 0))
+    shorter = [list(_formulas(other)) for other in range(length)]
+    known = {table for tables in shorter for table in tables}
+    steps: dict[int, Step] = {}
+    for left, right in zip(shorter, reversed(shorter)):
+        for table, step in _combinations(left, right):
+            if table not in known:
+                steps.setdefault(table, step)
     return steps
 
 

@@ -1,0 +1,120 @@
+"""Fuzz one reader with atheris: every input must give a result or a CircuitError, and soon.
+
+    python tests/fuzz.py blif 600 [FOLDER]
+
+The time is processor seconds. FOLDER keeps the inputs worth mutating, and one for each kind of fault.
+"""
+
+import os
+import re
+import resource
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+import atheris
+from helpers import ROOT
+
+with atheris.instrument_imports(include=["circuitsim"], enable_loader_override=False):
+    import circuitsim as cs
+    import circuitsim.lang
+    import circuitsim.tables
+    from circuitsim.formats.registry import FORMATS, imported
+    from circuitsim.verify.checks import build_checks
+
+    if f".{sys.argv[1]}" in FORMATS:
+        imported(FORMATS[f".{sys.argv[1]}"].reader)
+
+SLOW_SECONDS = 10
+MEMORY_BYTES = 6 << 30
+ADDER = cs.load(ROOT / "circuits/adder.circ", defines={"N": 2})
+TABLE_FORMATS = {
+    "csv": "csv",
+    "md": "markdown",
+    "txt": "text",
+    "cmp": "markdown",
+    "truth": "truth",
+    "pla": "pla",
+}
+
+
+class Slow(BaseException):
+    pass
+
+
+def seeds(extension, scratch):
+    from circuitsim.report.table_writers import table_bytes
+
+    for page in sorted((ROOT / "docs").glob("*.md")):
+        for tag, title, body in re.findall(
+            r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', page.read_text(), re.M | re.S
+        ):
+            if title.endswith(f".{extension}") or tag == extension:
+                yield body.encode()
+    if extension in TABLE_FORMATS:
+        for radix in ("bin", "dec", "hex"):
+            yield b"".join(table_bytes(ADDER, TABLE_FORMATS[extension], radix))
+    if f".{extension}" in FORMATS:
+        examples = sorted((ROOT / "circuits").glob("*.circ"))
+        yield from (path.read_bytes() for path in examples if extension == "circ")
+        for circuit in (ADDER, cs.load(ROOT / "circuits/mux.circ")):
+            cs.save(circuit, scratch)
+            yield scratch.read_bytes()
+
+
+def read(path, extension):
+    if extension in TABLE_FORMATS:
+        for option in ("expect", "data"):
+            try:
+                str(cs.verify(ADDER, **{option: path}))
+            except cs.CircuitError as error:
+                str(error)
+    if f".{extension}" in FORMATS:
+        circuit = cs.load(path, allow_imports=False, cut_latches=path.stat().st_size % 2 == 0)
+        build_checks(circuit, circuit.expectations)
+
+
+def main():
+    extension, seconds = sys.argv[1], float(sys.argv[2])
+    folder = Path(sys.argv[3] if len(sys.argv) > 3 else tempfile.mkdtemp())
+    corpus, scratch = folder / "corpus", folder / f"input.{extension}"
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(seeds(extension, scratch)):
+        (corpus / f"seed{number}").write_bytes(content)
+    faults, tried = set(), 0
+
+    def too_slow(*_):
+        raise Slow
+
+    def one_input(content):
+        nonlocal tried
+        tried += 1
+        scratch.write_bytes(content)
+        signal.setitimer(signal.ITIMER_VIRTUAL, SLOW_SECONDS)
+        try:
+            read(scratch, extension)
+        except cs.CircuitError as error:
+            str(error)
+        except (Exception, Slow) as error:
+            frame = [
+                frame for frame in traceback.extract_tb(error.__traceback__) if "circuitsim" in frame.filename
+            ][-1]
+            fault = f"{type(error).__name__}-{Path(frame.filename).stem}-{frame.lineno}"
+            faults.add(fault)
+            (folder / f"{fault}.{extension}").write_bytes(content)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        if time.process_time() > seconds:
+            print(f"{extension}: {tried:,} inputs; faults, kept in {folder}: {sorted(faults)}", flush=True)
+            os._exit(bool(faults))  # libFuzzer offers no other way out of its loop.
+
+    signal.signal(signal.SIGVTALRM, too_slow)
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+    atheris.Setup([sys.argv[0], str(corpus), "-max_len=2048", "-rss_limit_mb=0", "-verbosity=0"], one_input)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
