@@ -58,7 +58,7 @@ def _output_lines(result: Fit, found: OutputFit, *, with_proof: bool) -> Iterato
             yield "  Weights that are right on every row exist: raise --epochs, or use --method exact."
     elif found.gate and not found.optimal:
         best = "widest margin" if result.objective == "margin" else "smallest weights"
-        yield f"  Right on every row, but the search for the {best} stopped early: see --timeout."
+        yield f"  Right on every row, but not shown to have the {best}; --timeout allows more time."
     if found.margin is not None:
         yield f"  margin {figure(found.margin)}"
     if found.score:

@@ -17,11 +17,13 @@ import numpy as np
 
 from circuitsim.circuit.numbers import exact
 from circuitsim.circuit.perceptron import Rule
+from circuitsim.weights.bridge import shortest_bridge
 from circuitsim.weights.conflicts import Conflict
 from circuitsim.weights.demands import Array, Demands
 from circuitsim.weights.solver import INFINITY, Model, beyond_precision, find_conflict, signed_rows
 
 _TOLERANCE = 1e-6
+_MARGIN_TOLERANCE = 1e-5
 _FEWEST_NEW_ROWS = 24
 
 
@@ -35,7 +37,7 @@ class Found(NamedTuple):
 
 def smallest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
     """Integer weights with the least sum of sizes. `seconds` limits only the search for smaller ones."""
-    search = _Search(demands, Model([*[1.0] * demands.input_count, 0.0] * 2), split=True)
+    search = _Search(demands)
     relaxed = search.settle()
     if relaxed is None:
         return find_conflict(search.true, search.false, demands.input_count)
@@ -57,14 +59,12 @@ def widest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
     start = smallest(demands, 0)
     if isinstance(start, Conflict) or not any(start.rule.w):
         return start
-    search = _Search(demands, Model([0.0] * (demands.input_count + 1), -INFINITY), split=False)
-    search.model.add_squares(demands.input_count)
-    search.add_broken_rows(np.array([*start.rule.w, start.rule.theta], float), slack=INFINITY)
-    solution = search.settle(time.monotonic() + seconds)
-    if solution is not None:
-        for weights in _ratios(solution):
+    bridge = shortest_bridge(demands, np.array(start.rule.w, float), time.monotonic() + seconds)
+    if bridge is not None:
+        for weights in _ratios(bridge):
             rule, margin = _centred_rule(demands, weights)
-            if 2 * margin * np.linalg.norm(solution) > 1 - 10 * _TOLERANCE:
+            # No boundary is farther from both sides than half the length of any bridge between them.
+            if 2 * margin > (1 - _MARGIN_TOLERANCE) * np.linalg.norm(bridge):
                 return Found(rule, True, margin)
     rule, margin = _centred_rule(demands, [int(weight) for weight in start.rule.w])
     return Found(rule, False, margin)
@@ -73,33 +73,34 @@ def widest(demands: Demands, seconds: float = INFINITY) -> Found | Conflict:
 class _Search:
     """Asks for w·x ≥ θ + 1 on true rows and w·x ≤ θ on false ones.
 
-    With `split`, each number is the difference of two variables, whose sum is then its size.
+    Each number is the difference of two variables, whose sum is then its size.
     """
 
-    def __init__(self, demands: Demands, model: Model, *, split: bool) -> None:
-        self.demands, self.model, self.split = demands, model, split
+    def __init__(self, demands: Demands) -> None:
+        self.demands = demands
+        self.model = Model([*[1.0] * demands.input_count, 0.0] * 2)
         self.true: list[int] = []
         self.false: list[int] = []
 
     def settle(self, deadline: float = INFINITY) -> Array | None:
         """The model's best weights, once they break no row."""
         while (solution := self.model.solve(deadline - time.monotonic())) is not None:
-            numbers = np.subtract(*np.split(solution, 2)) if self.split else solution
-            if not self.add_broken_rows(numbers):
+            numbers = np.subtract(*np.split(solution, 2))
+            if not self._add_broken_rows(numbers):
                 return np.array(numbers[:-1])
         return None
 
-    def add_broken_rows(self, numbers: Array, slack: float = -_TOLERANCE) -> bool:
+    def _add_broken_rows(self, numbers: Array) -> bool:
         weights, size = numbers[:-1], self.demands.input_count
         batch = max(size, _FEWEST_NEW_ROWS)
         true = _unseen(self.demands.true.lightest(weights, batch), self.true)
         false = _unseen(self.demands.false.lightest(-weights, batch), self.false)
         matrix = signed_rows(true, false, size)
         needed = np.arange(len(matrix)) < len(true)
-        broken = matrix @ numbers - needed < slack
+        broken = matrix @ numbers < needed - _TOLERANCE
         if not broken.any():
             return False
-        self.model.require((np.hstack([matrix, -matrix]) if self.split else matrix)[broken], needed[broken])
+        self.model.require(np.hstack([matrix, -matrix])[broken], needed[broken])
         self.true += [row for row, added in zip(true, broken) if added]
         self.false += [row for row, added in zip(false, broken[len(true) :]) if added]
         return True

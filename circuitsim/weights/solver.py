@@ -1,4 +1,4 @@
-"""Linear, integer and quadratic programs over a gate's numbers, solved by HiGHS.
+"""Linear and integer programs over a gate's numbers, solved by HiGHS.
 
 HiGHS works in floating point, so what comes from here is a candidate that the caller checks exactly.
 """
@@ -25,9 +25,9 @@ def beyond_precision() -> CircuitError:
 
 
 class Model:
-    """Minimises `costs` · x over x ≥ `lowest`, under constraints that are added between solutions."""
+    """Minimises `costs` · x over x ≥ 0, under constraints that are added between solutions."""
 
-    def __init__(self, costs: Sequence[float], lowest: float = 0) -> None:
+    def __init__(self, costs: Sequence[float]) -> None:
         self._highs = highspy.Highs()
         self._size = len(costs)
         self._columns = np.arange(self._size, dtype=np.int32)
@@ -35,7 +35,7 @@ class Model:
         self._highs.setOptionValue("presolve", "off")
         self._highs.setOptionValue("mip_rel_gap", 0.0)
         self._highs.setOptionValue("mip_heuristic_run_feasibility_jump", False)
-        self._highs.addVars(self._size, np.full(self._size, float(lowest)), np.full(self._size, INFINITY))
+        self._highs.addVars(self._size, np.zeros(self._size), np.full(self._size, INFINITY))
         self._highs.changeColsCost(self._size, self._columns, np.array(costs, float))
 
     def require(self, matrix: Array, low: Array | float, high: Array | float = INFINITY) -> None:
@@ -49,12 +49,6 @@ class Model:
 
     def make_integer(self) -> None:
         self._highs.changeColsIntegrality(self._size, self._columns, np.ones(self._size, np.uint8))
-
-    def add_squares(self, count: int) -> None:
-        """Add half the squares of the first `count` variables to the cost."""
-        starts = np.minimum(self._columns, count)
-        form = int(highspy.HessianFormat.kTriangular)
-        self._highs.passHessian(self._size, count, form, starts, self._columns[:count], np.ones(count))
 
     def solve(self, seconds: float = INFINITY) -> Array | None:
         """The best x, or None if there is none or it was not found in time."""
