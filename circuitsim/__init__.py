@@ -18,6 +18,7 @@ from circuitsim.verify import verify
 from circuitsim.verify.scores import OutputScore, Report
 
 if TYPE_CHECKING:
+    from circuitsim.formats.layers import from_layers
     from circuitsim.report.diagram import draw
     from circuitsim.report.html_page import write_html
     from circuitsim.report.plotting import plot
@@ -34,6 +35,7 @@ _LAZY = {
     "draw": "report.diagram",
     "explain": "weights.geometry",
     "fit": "weights.fitting",
+    "from_layers": "formats.layers",
     "plot": "report.plotting",
     "plot_tolerance": "report.tolerance_plot",
     "repair": "weights.repairing",
@@ -54,6 +56,7 @@ __all__ = [
     "evaluate",
     "explain",
     "fit",
+    "from_layers",
     "from_networkx",
     "info",
     "load",

@@ -44,3 +44,4 @@ LEARNED_INPUTS = Limit("inputs of a formula or netlist given to the learning rul
 SYNTHESIS_OPERATIONS = Limit("bit operations in a circuit to synthesise", 1_000_000)
 SYNTHESIS_ROWS = Limit("rows in a table of more than 20 inputs to synthesise", 65_536)
 TRIALS = Limit("random trials", 1_000_000)
+VERILOG_LOOP_ITERATIONS = Limit("loop iterations in a Verilog block", 20_000)

@@ -17,6 +17,7 @@ from circuitsim.circuit.model import ALIAS, CONSTANT, Instance, Origin
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.errors import Location
 from circuitsim.formats.netlist import Netlist
+from circuitsim.logic.bits import counting_columns, ones
 
 _MOST_TABULATED_INPUTS = 6
 
@@ -74,7 +75,7 @@ def counting_gate(flips: tuple[int, ...], needed: int, negated: int = 0) -> tupl
 def cover_shape(count: int, cubes: Sequence[str], value: int = 1) -> Shape:
     """The function of `count` inputs that has `value` on `cubes`, which are strings of 0, 1 and -."""
     if len(cubes) > 1 and count <= _MOST_TABULATED_INPUTS:
-        return table_shape(count, _tabulate(count, cubes) ^ (0 if value else _all_rows(count)))
+        return table_shape(count, _tabulate(count, cubes) ^ (0 if value else ones(1 << count)))
     network = _Network(count)
     terms = [
         network.all_of([2 * place + (char == "0") for place, char in enumerate(cube) if char != "-"])
@@ -132,8 +133,8 @@ class _Decomposer:
 
     def __init__(self, network: _Network) -> None:
         self._network = network
-        self._all = _all_rows(network.count)
-        self._columns = _columns(network.count)
+        self._all = ones(1 << network.count)
+        self._columns = counting_columns(network.count)
         self._known: dict[int, int] = {}
         for place, column in enumerate(self._columns):
             self._known.update({column: 2 * place, column ^ self._all: 2 * place + 1})
@@ -200,16 +201,6 @@ class _Decomposer:
         return min(halves, key=work_left) if len(halves) <= _MOST_TABULATED_INPUTS else max(halves)
 
 
-def _all_rows(count: int) -> int:
-    return (1 << (1 << count)) - 1
-
-
-@lru_cache(maxsize=32)
-def _columns(count: int) -> tuple[int, ...]:
-    """For each input, the rows on which it is 1."""
-    return tuple(_all_rows(count) // ((1 << (1 << place)) + 1) << (1 << place) for place in range(count))
-
-
 def _tabulate(count: int, cubes: Iterable[str]) -> int:
     table = 0
     for cube in cubes:
@@ -219,8 +210,8 @@ def _tabulate(count: int, cubes: Iterable[str]) -> int:
 
 @lru_cache(maxsize=2048)
 def _cube_rows(count: int, cube: str) -> int:
-    rows = _all_rows(count)
-    for char, column in zip(cube, _columns(count)):
+    rows = ones(1 << count)
+    for char, column in zip(cube, counting_columns(count)):
         if char != "-":
             rows &= column if char == "1" else ~column
     return rows

@@ -1,0 +1,1 @@
+"""Combinational Verilog. pyslang parses it and settles widths and signs; the rest is here."""

@@ -1,0 +1,208 @@
+"""Assignments, `always` blocks and functions, run once on signals in place of values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pyslang import ast
+
+from circuitsim import limits
+from circuitsim.circuit.model import Instance
+from circuitsim.errors import Location
+from circuitsim.formats.netlist import sequential
+from circuitsim.formats.verilog import operators
+from circuitsim.formats.verilog.expressions import Expressions, Kind
+from circuitsim.formats.verilog.nets import Nets
+from circuitsim.formats.verilog.operators import Bits
+from circuitsim.logic import words
+from circuitsim.logic.bits import counting_columns, ones
+from circuitsim.logic.lowering import add_as_gates
+from circuitsim.logic.program import AND, FALSE, TRUE
+
+Statement = ast.StatementKind
+
+# Marks the key of a non-blocking assignment, which the rest of its block does not see.
+_LATER = " "
+_STEPS = {"Preincrement": 1, "Postincrement": 1, "Predecrement": -1, "Postdecrement": -1}
+_WILDCARDS = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
+
+
+class Process(Expressions):
+    def __init__(self, nets: Nets, where: Location) -> None:
+        super().__init__(nets, where)
+        self._counters: set[str] = set()
+        self._iterations = 0
+
+    def assign(self, target: Any, bits: Bits, mark: str = "") -> None:
+        for condition, place, wire in self.targets(target):
+            key = mark + wire
+            old = bits[place] if condition == TRUE else self._value(self.values, key)
+            self.values[key] = self.program.mux(condition, old, bits[place])
+
+    def perform(self, expression: Any) -> None:
+        if expression.kind == Kind.Assignment:
+            if expression.isCompound:
+                self.assigned = self.bits(expression.left)
+            self.assign(expression.left, self.bits(expression.right), _LATER * expression.isNonBlocking)
+        elif expression.kind == Kind.UnaryOp and expression.op.name in _STEPS:
+            old = self.bits(expression.operand)
+            step = words.constant(_STEPS[expression.op.name])
+            new = words.add(self.program, operators.number(old, False), step)
+            self.assign(expression.operand, new.resized(len(old)))
+        else:
+            self._refuse(f"the call of {getattr(expression, 'subroutineName', 'this')}", expression)
+
+    def run(self, statement: Any) -> None:
+        match statement.kind if statement is not None else Statement.Empty:
+            case Statement.Empty:
+                pass
+            case Statement.Block:
+                self.run(statement.body)
+            case Statement.List:
+                for inner in statement.list:
+                    self.run(inner)
+            case Statement.ExpressionStatement:
+                self.perform(statement.expr)
+            case Statement.VariableDeclaration:
+                self._declare(statement.symbol)
+            case Statement.Conditional:
+                self._branch(
+                    [(self.truth(statement.conditions[0].expr), statement.ifTrue)], statement.ifFalse
+                )
+            case Statement.Case:
+                self._case(statement)
+            case Statement.ForLoop:
+                self._loop(statement)
+            case _:
+                self._refuse(f"the statement {statement.kind.name}", statement)
+
+    def call(self, expression: Any) -> Bits:
+        function = expression.subroutine
+        arguments = [self.bits(argument) for argument in expression.arguments]
+        outside = dict(self.values)
+        for formal, bits in zip(function.arguments, arguments):
+            self.values.update(zip(self.nets.of(formal), bits))
+        body = function.body
+        *steps, last = list(body.list) or [None] if body.kind == Statement.List else [body]
+        for step in steps:
+            self.run(step)
+        if last is not None and last.kind == Statement.Return:
+            result = self.bits(last.expr)
+        else:
+            self.run(last)
+            result = [self.read(wire) for wire in self.nets.of(function.returnValVar)]
+        self.values = outside
+        return result
+
+    def _declare(self, variable: Any) -> None:
+        self._counters.update(self.nets.of(variable))
+        if variable.initializer is not None:
+            self.values.update(zip(self.nets.of(variable), self.bits(variable.initializer)))
+
+    def _value(self, values: dict[str, int], key: str) -> int:
+        return values[key] if key in values else self.source(key.removeprefix(_LATER))
+
+    def _branch(self, arms: Sequence[tuple[int, Any]], otherwise: Any) -> None:
+        """Run the first arm whose condition holds."""
+        before, outcomes = self.values, []
+        for condition, statement in arms:
+            if condition == TRUE:
+                otherwise = statement
+                break
+            if condition != FALSE:
+                self.values = dict(before)
+                self.run(statement)
+                outcomes.append((condition, self.values))
+        self.values = before
+        self.run(otherwise)
+        for condition, taken in reversed(outcomes):
+            self.values = {
+                key: self.program.mux(condition, self._value(self.values, key), self._value(taken, key))
+                for key in self.values | taken
+            }
+
+    def _case(self, statement: Any) -> None:
+        if statement.condition.name not in _WILDCARDS:
+            self._refuse("case inside", statement)
+        wildcards = _WILDCARDS[statement.condition.name]
+        subject = self.bits(statement.expr)
+        arms = [
+            (
+                self.program.any_of([self._matches(subject, one, wildcards) for one in item.expressions]),
+                item.stmt,
+            )
+            for item in statement.items
+        ]
+        if (
+            arms
+            and statement.defaultCase is None
+            and self._always(self.program.any_of(arm[0] for arm in arms))
+        ):
+            self._branch(arms[:-1], arms[-1][1])
+        else:
+            self._branch(arms, statement.defaultCase)
+
+    def _matches(self, subject: Bits, pattern: Any, wildcards: str) -> int:
+        digits = self.digits(pattern)
+        if digits is None:
+            return self.program.any_of(map(self.program.xor, subject, self.bits(pattern))) ^ 1
+        return self.program.all_of(
+            bit ^ (digit == "0") if digit in "01" else int(digit in wildcards)
+            for bit, digit in zip(subject, digits)
+        )
+
+    def _always(self, signal: int) -> bool:
+        """Whether `signal` is 1 on every row, as far as a small truth table can tell."""
+        support = self.program.supports()[signal >> 1]
+        leaves = [leaf for place, leaf in enumerate(self.program.inputs) if support >> place & 1]
+        if len(leaves) > limits.LUT_INPUTS.most:
+            return False
+        rows = ones(1 << len(leaves))
+        tables = {0: 0} | {leaf >> 1: column for leaf, column in zip(leaves, counting_columns(len(leaves)))}
+        for node in self.program.cone([signal]):
+            a, b, *rest = [tables[other >> 1] ^ rows * (other & 1) for other in self.program.operands[node]]
+            tables[node] = (
+                a & b | (a | b) & rest[0] if rest else a & b if self.program.kinds[node] == AND else a ^ b
+            )
+        return tables[signal >> 1] == (0 if signal & 1 else rows)
+
+    def _loop(self, loop: Any) -> None:
+        for start in loop.initializers:
+            self.perform(start)
+            if start.kind == Kind.Assignment:
+                self._counters.update(wire for _, _, wire in self.targets(start.left))
+        while loop.stopExpr is None or (going := self.truth(loop.stopExpr)) != FALSE:
+            if loop.stopExpr is None or going != TRUE:
+                self._refuse("a loop whose end is not constant", loop)
+            self._iterations += 1
+            limits.VERILOG_LOOP_ITERATIONS.check(self._iterations, self.where)
+            self.run(loop.body)
+            for step in loop.steps:
+                self.perform(step)
+
+    def finish(self, instance: Instance | None, *, clocked: bool = False, holds: bool = False) -> None:
+        """Add the gates. `holds` is for a block, where a variable that keeps its value is a latch."""
+        netlist = self.nets.netlist
+        results = {
+            key.removeprefix(_LATER): self.values[key]
+            for key in sorted(self.values, key=lambda key: key.startswith(_LATER))
+            if key not in self._counters
+        }
+        supports = self.program.supports() if holds else []
+        targets = {}
+        for wire, signal in results.items():
+            own = supports[self.sources[wire] >> 1] if holds and wire in self.sources else 0
+            if clocked or (own and supports[signal >> 1] & own):
+                wire = self._store(wire, clocked)
+            targets[wire] = signal
+        sources = {signal: wire for wire, signal in self.sources.items()}
+        add_as_gates(netlist, self.program, sources, targets, self.where, instance)
+
+    def _store(self, wire: str, clocked: bool) -> str:
+        netlist = self.nets.netlist
+        if not clocked and not netlist.cut_latches:
+            raise sequential(f"'{wire}' is not assigned on every path, so it is a latch: it", self.where)
+        next_state = netlist.fresh(f"next.{wire}")
+        netlist.latch(wire, next_state, self.where, "flip-flop")
+        return next_state

@@ -1,0 +1,104 @@
+"""A circuit as one flat Verilog module of assignments."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from pyslang.parsing import TokenKind
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.ports import Port, Ports
+from circuitsim.formats.names import Names
+from circuitsim.formats.plain_gates import PlainGate, plain_gates
+from circuitsim.logic.program import MAJ, XOR
+
+# Comment marks and backquotes are legal in an escaped name, but not to every tool's preprocessor.
+_ILLEGAL = re.compile(r'[^!-~]|["`\\]|/(?=[/*])|^$')
+_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def write(circuit: Circuit) -> str:
+    vectors = _vectors(circuit)
+    names = Names(circuit, lambda name: _ILLEGAL.sub("_", name), vectors)
+    spelled = {
+        names[bit]: f"{_escaped(names.port(port.name))}[{label}]"
+        for port in vectors
+        for bit, label in zip(port.bits, port.labels or ())
+    }
+
+    def spell(name: str) -> str:
+        return spelled.get(name) or _escaped(name)
+
+    # One name cannot be two ports, so an input that is also an output gets a second one.
+    copies = {name: names.fresh(f"{name}_out") for name in sorted(set(names.outputs) & set(names.inputs))}
+    ports = [
+        *_declarations("input", circuit.inputs, names.inputs, vectors, names),
+        *_declarations("output", circuit.outputs, [copies.get(n, n) for n in names.outputs], vectors, names),
+    ]
+    gates, outputs = list(plain_gates(circuit, names)), set(names.outputs)
+    lines = [
+        f"module {_escaped(names.title)} ({', '.join(name for _, name in ports)});",
+        *(f"  {kind} {name};" for kind, name in ports),
+        *(f"  wire {spell(gate.wire)};" for gate in gates if gate.wire not in outputs),
+        *(
+            f"  assign {spell(gate.wire)} = {_formula(gate, list(map(spell, gate.inputs)))};"
+            for gate in gates
+        ),
+        *(f"  assign {spell(copy)} = {spell(name)};" for name, copy in copies.items()),
+    ]
+    return "\n".join([*lines, "endmodule", ""])
+
+
+def _vectors(circuit: Circuit) -> list[Port]:
+    """The buses that can be declared as vectors. Any other is written bit by bit, to keep its positions."""
+    inputs, outputs = circuit.input_ports, circuit.output_ports
+    shared = {port.name for port in inputs} & {port.name for port in outputs}
+    return [
+        port
+        for port in (*_unbroken(inputs), *_unbroken(outputs))
+        if port.name not in shared and port.name not in circuit.graph
+    ]
+
+
+def _unbroken(ports: Ports) -> Iterator[Port]:
+    position = {bit: place for place, bit in enumerate(ports.bits)}
+    for port in ports:
+        start = position[port.bits[0]]
+        if port.labels and ports.bits[start : start + port.width] == port.bits:
+            yield port
+
+
+def _declarations(
+    direction: str, bits: tuple[str, ...], bit_names: list[str], vectors: list[Port], names: Names
+) -> Iterator[tuple[str, str]]:
+    vector_of = {bit: port for port in vectors for bit in port.bits}
+    for bit, name in zip(bits, bit_names):
+        port = vector_of.get(bit)
+        if port is None or port.labels is None:
+            yield direction, _escaped(name)
+        elif bit == port.bits[0]:
+            yield f"{direction} [{port.labels[-1]}:{port.labels[0]}]", _escaped(names.port(port.name))
+
+
+def _escaped(name: str) -> str:
+    return name if _IDENTIFIER.fullmatch(name) and name.replace("_", "") not in _keywords() else f"\\{name} "
+
+
+@cache
+def _keywords() -> set[str]:
+    """Verilog's reserved words, without their underscores."""
+    kinds = map(str.lower, TokenKind.__members__)
+    return {kind.removesuffix("keyword") for kind in kinds if kind.endswith("keyword")}
+
+
+def _formula(gate: PlainGate, inputs: list[str]) -> str:
+    if not inputs:
+        return f"1'b{1 - gate.negated}"
+    # A negated AND is an OR of negations, MAJ is its own dual, and XOR passes a negation to one input.
+    flips = [
+        flip ^ (gate.negated and (gate.kind != XOR or not place)) for place, flip in enumerate(gate.flips)
+    ]
+    terms = ["~" * flip + name for flip, name in zip(flips, inputs)]
+    if gate.kind == MAJ:
+        return " | ".join(f"({terms[place - 1]} & {terms[place]})" for place in range(3))
+    return (" ^ " if gate.kind == XOR else " | " if gate.negated else " & ").join(terms)
