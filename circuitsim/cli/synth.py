@@ -38,13 +38,16 @@ def synth(file: str | None, loading: dict[str, Any], as_json: bool, **options: A
       circuitsim synth --formula 'y = a ^ b' -o xor.circ
     """
     # Here, so that listing the commands does not load the solver.
-    from circuitsim.report.inspection import summary_text
     from circuitsim.weights import synthesis
 
     result = synthesis.synth(file, **options, **loading)
     if as_json:
         emit_json(result.to_dict())
         return
-    echo(summary_text(result.summary))
+    summary = result.summary
+    echo(
+        f"{summary.gates:,} perceptron{'s' * (summary.gates != 1)}, depth {summary.depth:,}, "
+        f"largest fan-in {summary.max_fan_in}, largest weight {summary.max_weight}"
+    )
     saved = f"wrote {' and '.join(result.written)}" if result.written else "add -o OUT.circ to save it"
-    echo(f"\nproved right; {saved}")
+    echo(f"proved right; {saved}")

@@ -17,15 +17,16 @@ from circuitsim.weights.synthesis.timing import Deadlines
 from circuitsim.weights.synthesis.windows import window_at
 
 _MOST_READERS = 30
-_MOST_COUSINS = 3
+_MOST_COUSINS = 8
+_MOST_WITH_COUSINS = MOST_TABLE_INPUTS + 1
+"""The solver often finds that it can do without one of the signals offered."""
 
 
 def eliminate_gates(network: Network, bounds: Bounds, deadlines: Deadlines) -> None:
-    for node in network.order():
+    for node in network.walk():
         readers = network.readers[node]
-        if node in network.gates and OUTPUT not in readers and len(readers) <= _MOST_READERS:
+        if OUTPUT not in readers and len(readers) <= _MOST_READERS:
             _eliminate(network, node, bounds, deadlines)
-            network.tidy()
 
 
 def _eliminate(network: Network, node: int, bounds: Bounds, deadlines: Deadlines) -> None:
@@ -83,7 +84,7 @@ def _cousins(
     nearby = {other for readers in fanouts if len(readers) <= _MOST_READERS for other in readers} - {OUTPUT}
     for new, other in sorted((len(set(gates[other].sources) - merged), other) for other in nearby):
         support = {*merged, other, *gates[other].sources} - {node}
-        room = MOST_TABLE_INPUTS + 1 - len(support)
+        room = _MOST_WITH_COUSINS - len(support)
         if 0 < new <= len(gates[other].inputs) - 2 and room >= 0 and usable(other, support):
             yield [other, *islice((last for last in network.readers[other] if usable(last, support)), room)]
 

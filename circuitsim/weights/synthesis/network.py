@@ -3,7 +3,7 @@
 import copy
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from circuitsim.weights.synthesis.gates import Gate, gate_on
 
@@ -12,7 +12,10 @@ OUTPUT = -1
 
 
 class Network:
-    """Node 0 is the constant 0, and the inputs follow."""
+    """Node 0 is the constant 0, and the inputs follow.
+
+    A gate's level is always above those of its inputs, but after rewiring it may be higher than it need be.
+    """
 
     def __init__(self, input_count: int) -> None:
         self.input_count = input_count
@@ -34,6 +37,20 @@ class Network:
     def order(self) -> list[int]:
         """The gates, each after those that it reads."""
         return sorted(self.gates, key=self.levels.__getitem__)
+
+    def walk(self) -> Iterator[int]:
+        """The gates in order, for a pass that edits them. Each one's level is up to date when it comes."""
+        for node in self.order():
+            if node in self.gates:
+                self.levels[node] = self._earliest(node)
+                yield node
+                self.tidy()
+        self.set_levels()
+
+    def set_levels(self, spacing: int = 1) -> None:
+        """Bring the levels up to date. Room between them keeps a rise from running down a long path."""
+        for node in self.order():
+            self.levels[node] = self._earliest(node, spacing)
 
     def gate_of(self, signal: int) -> Gate:
         gate = self.gates[signal >> 1]
@@ -130,11 +147,15 @@ class Network:
         self.gates[node] = gate
         for source in gate.sources:
             self.readers[source].add(node)
-        levels, stale = self.levels, [(0, node)]
-        while stale:
-            _, current = heapq.heappop(stale)
-            level = 1 + max([levels[signal >> 1] for signal in self.gates[current].inputs], default=0)
-            if levels.get(current) != level:
-                levels[current] = level
-                for reader in self.readers[current] - {OUTPUT}:
-                    heapq.heappush(stale, (levels[reader], reader))
+        levels = self.levels
+        levels[node] = self._earliest(node)
+        raised = [(levels[node], node)]
+        while raised:
+            level, current = heapq.heappop(raised)
+            for reader in self.readers[current] if level == levels[current] else ():
+                if reader != OUTPUT and levels[reader] <= level:
+                    levels[reader] = level + 1
+                    heapq.heappush(raised, (level + 1, reader))
+
+    def _earliest(self, node: int, spacing: int = 1) -> int:
+        return spacing + max([self.levels[signal >> 1] for signal in self.gates[node].inputs], default=0)

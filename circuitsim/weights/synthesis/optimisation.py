@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 
 from circuitsim.weights.synthesis.elimination import eliminate_gates
@@ -22,24 +23,33 @@ _MOST_ROUNDS = 8
 _WORTHWHILE_SHARE = 0.002
 _SHORTENING_ROUNDS = 2
 _SHORTENING_TRIES = 3
+_SPACING = 64
+_MEDIUM = 1000
+"""Up to this many gates, the search for depth also starts from the network with the fewest gates."""
 _SMALL = 400
 """Further starts are improved too, while all of them together have no more gates than this."""
 
 
 def best_network(target: Target, bounds: Bounds, shallow: bool) -> Network:
     """The network with the fewest gates that the passes find or, if `shallow`, with the fewest levels."""
+    return _best(Structures(target, bounds), bounds, shallow)
 
+
+def _best(structures: Structures, bounds: Bounds, shallow: bool) -> Network:
     def cost(network: Network) -> tuple[int, int]:
         return (network.depth, len(network.gates)) if shallow else (len(network.gates), network.depth)
 
-    starts = sorted(_starts(target, bounds, shallow), key=cost)
+    starts = sorted(_starts(structures, bounds, shallow), key=cost)
     totals = accumulate(len(network.gates) for network in starts)
     tried = starts[: max(1, sum(total <= _SMALL for total in totals))]
+    if shallow and min(len(network.gates) for network in starts) <= _MEDIUM:
+        # Where depth comes from redundant logic, the way to a shallow network is through a small one.
+        tried.append(_best(structures, bounds, shallow=False))
     return min((_improved(network, bounds, shallow) for network in tried), key=cost)
 
 
-def _starts(target: Target, bounds: Bounds, shallow: bool) -> Iterator[Network]:
-    structures = Structures(target, bounds)
+def _starts(structures: Structures, bounds: Bounds, shallow: bool) -> Iterator[Network]:
+    target = structures.target
     for signals in structures:
         for for_depth in (shallow, not shallow):
             network = map_program(
@@ -68,6 +78,7 @@ def _use_single_gates(network: Network, structures: Structures) -> None:
         ):
             network.rewire(signal >> 1, gate.negated() if signal & 1 else gate)
     network.tidy()
+    network.set_levels()
 
 
 def _improved(network: Network, bounds: Bounds, shallow: bool) -> Network:
@@ -86,14 +97,16 @@ def _improved(network: Network, bounds: Bounds, shallow: bool) -> Network:
 
 
 def _shrink(network: Network, bounds: Bounds, depth: float, chance: random.Random) -> None:
-    pack_gates(network, bounds, Deadlines(network, depth))
-    eliminate_gates(network, bounds, Deadlines(network, depth))
-    regroup_gates(network, bounds, Deadlines(network, depth), chance)
+    for edit in pack_gates, eliminate_gates, partial(regroup_gates, chance=chance):
+        if depth == math.inf:
+            network.set_levels(_SPACING)
+        edit(network, bounds, Deadlines(network, depth))
 
 
 def _shallower(network: Network, bounds: Bounds) -> Network | None:
     """A copy with fewer levels, if one is found."""
-    trial, goal = network.copy(), network.depth - max(1, network.depth // 8)
+    # Small steps cost the fewest gates, but a long chain would take too many of them.
+    trial, goal = network.copy(), network.depth - max(1, network.depth // (8 if network.depth < 64 else 2))
     for _ in range(_SHORTENING_TRIES):
         if trial.depth > goal:
             shorten(trial, bounds, goal)

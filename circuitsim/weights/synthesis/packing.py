@@ -16,6 +16,7 @@ def pack_gates(network: Network, bounds: Bounds, deadlines: Deadlines) -> None:
     for node in reversed(network.order()):
         while node in network.gates and _hand_down(network, node, bounds, deadlines):
             network.tidy()
+    network.set_levels()
 
 
 def _hand_down(network: Network, node: int, bounds: Bounds, deadlines: Deadlines) -> bool:

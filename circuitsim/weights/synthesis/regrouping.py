@@ -15,10 +15,8 @@ _SPARE_STEPS = 3
 
 
 def regroup_gates(network: Network, bounds: Bounds, deadlines: Deadlines, chance: random.Random) -> None:
-    for node in network.order():
-        if node in network.gates:
-            _regroup(network, node, bounds, deadlines, chance)
-            network.tidy()
+    for node in network.walk():
+        _regroup(network, node, bounds, deadlines, chance)
 
 
 def _regroup(

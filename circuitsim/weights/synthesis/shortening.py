@@ -23,8 +23,8 @@ _MOST_HELPERS = 4
 def shorten(network: Network, bounds: Bounds, depth: int) -> None:
     """Speed up the gates that keep the network from having this depth, where a way is found."""
     deadlines = Deadlines(network, depth)
-    for node in network.order():
-        if node in network.gates and network.levels[node] > max(deadlines[node], 1):
+    for node in network.walk():
+        if network.levels[node] > max(deadlines[node], 1):
             level = network.levels[node] - 1
             gate = (
                 _from_window(network, node, level, bounds, 1)
@@ -35,7 +35,6 @@ def shorten(network: Network, bounds: Bounds, depth: int) -> None:
             if gate:
                 network.rewire(node, gate)
                 deadlines.tighten(node)
-            network.tidy()
 
 
 def _from_window(network: Network, node: int, level: int, bounds: Bounds, most_helpers: int) -> Gate | None:

@@ -1,7 +1,8 @@
 """Where to start from: several ways to build the outputs, of which the best is kept.
 
-A netlist is taken as written. An output with few inputs, and any table, is also built afresh: as one gate
-if it is a threshold function, on a counter if it is symmetric, and otherwise from its rows.
+A netlist is taken as written, and with its sums of products factored. An output with few inputs, and any
+table, is also built afresh: as one gate if it is a threshold function, on a counter if it is symmetric, and
+otherwise from its rows.
 """
 
 from collections import defaultdict
@@ -19,6 +20,7 @@ from circuitsim.weights.search import smallest
 from circuitsim.weights.separation import table_demands
 from circuitsim.weights.synthesis.covering import add_cover
 from circuitsim.weights.synthesis.diagrams import add_diagram
+from circuitsim.weights.synthesis.factoring import factored
 from circuitsim.weights.synthesis.gates import MOST_TABLE_INPUTS, Bounds, Gate, gate_for, gate_on, whole_gate
 from circuitsim.weights.synthesis.goals import Goal, Truth, goals_of
 from circuitsim.weights.synthesis.symmetric import count_bits, two_level_function, values_by_count
@@ -59,6 +61,9 @@ class Structures:
         is_logic = len(logic) == len(self.goals)
         if is_logic:
             yield logic
+            shorter = [factored(self.program, signal) for signal in logic]
+            if len(self.program.cone(shorter)) < 0.95 * len(self.program.cone(logic)):
+                yield shorter
         if self._is_tabled or not is_logic:
             diagrams = self._diagrams()
             yield [

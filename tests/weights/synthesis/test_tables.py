@@ -9,6 +9,7 @@ from circuitsim.logic.program import Program
 from circuitsim.weights.synthesis.covering import add_cover
 from circuitsim.weights.synthesis.decisions import list_gate
 from circuitsim.weights.synthesis.diagrams import add_diagram
+from circuitsim.weights.synthesis.factoring import factored
 from circuitsim.weights.synthesis.gates import Bounds
 from circuitsim.weights.synthesis.goals import Table, Truth
 from circuitsim.weights.synthesis.symmetric import count_bits, two_level_function, values_by_count
@@ -49,6 +50,21 @@ def test_a_cover_meets_its_tables(drawn):
     program = Program(count)
     inputs = dict(zip(program.inputs, counting_columns(count)))
     assert_meets(program, [add_cover(program, inputs, truth) for truth in truths], truths)
+
+
+@given(st.lists(st.sets(st.integers(2, 13), max_size=5), max_size=12), st.integers(0, 1))
+def test_factoring_keeps_the_function(cubes, negated):
+    program = Program(6)
+    signal = program.any_of(map(program.all_of, cubes)) ^ negated
+    before, after = columns_of(program, [signal, factored(program, signal)])
+    assert before == after
+
+
+def test_factoring_takes_out_a_common_literal():
+    program = Program(4)
+    a, *others = program.inputs
+    signal = program.any_of(program.and_(a, other) for other in others)
+    assert len(program.cone([factored(program, signal)])) == 3
 
 
 @given(tables())
