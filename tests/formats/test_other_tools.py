@@ -1,0 +1,102 @@
+"""ABC and Yosys read what we write, and we read what they write."""
+
+import random
+import shutil
+import subprocess
+
+import pytest
+
+import circuitsim as cs
+
+CIRCUIT = """
+input a[5], b[5]
+output y[5], big, hi, lo, same
+y = XOR(a, NAND(b, a[0]))
+big = PERCEPTRON(*a, *b, w=[3, -5, 7, 2, 9, -4, 1, 6, -8, 5], theta=4)
+hi = 1; lo = 0; same = a[2]
+"""
+
+PROCEDURAL = """
+module add #(parameter W = 2)(input [W-1:0] p, q, output signed [W:0] s); assign s = p + q; endmodule
+module m(input [3:0] a, input signed [3:0] b, input [0:3] c, output reg [3:0] count, first, pick, hot,
+         output [7:0] sum, output [3:0] mirror, gray, output [1:0] up, down, output one);
+  integer i;
+  function [3:0] reverse(input [3:0] v); integer k; for (k = 0; k < 4; k = k + 1) reverse[k] = v[3-k]; endfunction
+  always @* begin count = 0; for (i = 0; i < 4; i = i + 1) if (a[i]) count = count + 1; end
+  always @* casez (a) 4'b1???: first = 3; 4'b01??: first = b; default: first = c; endcase
+  always @(a or b or c) case (a[1:0]) 0: pick = b; 1, 2: pick = c; 3: pick = b ^ c; endcase
+  always @* begin hot = 0; hot[a[1:0]] = 1; end
+  add #(.W(4)) adder(.p(a), .q(~c), .s(sum));
+  genvar g;
+  generate for (g = 0; g < 3; g = g + 1) begin : bits xor x(gray[g], a[g], ~a[g+1]); end endgenerate
+  assign {gray[3], mirror} = {a[3], reverse(c)};
+  assign up = c[a[0] +: 2], down = b[a[0] + 2 -: 2], one = c[a[3:2]];
+endmodule
+"""
+
+
+def tool(*names):
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip(f"{names[0]} is not installed")
+    return lambda *arguments: (
+        subprocess.run([program, *arguments], capture_output=True, text=True, check=True, timeout=50).stdout
+    )
+
+
+@pytest.fixture
+def circuit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    circuit = cs.parse(CIRCUIT)
+    for extension in ("blif", "bench", "aig", "aag", "v"):
+        cs.save(circuit, f"ours.{extension}")
+    return circuit
+
+
+@pytest.mark.parametrize("extension", ["bench", "aig", "v"])
+def test_abc_proves_our_files_equal(circuit, extension):
+    assert "are equivalent" in tool("berkeley-abc", "abc")("-c", f"cec ours.blif ours.{extension}")
+
+
+def test_we_read_what_abc_writes(circuit):
+    writes = "write_aiger -s t.aig; write_verilog t.v; if -K 5; write_blif t.blif; write_bench t.bench"
+    tool("berkeley-abc", "abc")("-c", f"read ours.blif; strash; dc2; {writes}")
+    for extension in ("aig", "v", "blif", "bench"):
+        assert cs.verify(f"t.{extension}", expect=circuit).verdict == "pass"
+
+
+@pytest.mark.parametrize("read", ["read_verilog ours.v", "read_blif ours.blif", "read_aiger ours.aag"])
+def test_our_files_pass_through_yosys(circuit, read):
+    writes = "write_blif t.blif; write_verilog t.v; aigmap; write_aiger -symbols t.aig"
+    tool("yosys")("-p", f"{read}; techmap; opt_clean; {writes}")
+    for extension in ("blif", "v", "aig"):
+        assert cs.verify(f"t.{extension}", expect=circuit).verdict == "pass"
+
+
+def random_expression(chance, depth):
+    if not depth:
+        return chance.choice(["a", "b", "c", "d", "b[2:1]", "3'sd5", "2'd3", "-2", "1'sb1"])
+    x, y, z = (random_expression(chance, chance.randrange(depth)) for _ in range(3))
+    binary = chance.choice("+ - * & | ^ ~^ << >> >>> <<< < <= > >= == != && ||".split())  # noqa: SIM905
+    unary = chance.choice("- ~ ! & | ^ ~& ~| ~^ $signed $unsigned".split())  # noqa: SIM905
+    division = f"({x} {chance.choice('/%')} ({y} | 2'sd1))"
+    others = [division, f"({unary}({x}))", f"({x} ? {y} : {z})", f"{{2{{a[0], b < {x}}}}}"]
+    return chance.choice([f"({x} {binary} {y})"] * 5 + others)
+
+
+def random_module():
+    chance = random.Random(7)
+    outputs = ", ".join(f"output [{chance.randrange(9)}:0] y{place}" for place in range(80))
+    assigns = "".join(f"assign y{place} = {random_expression(chance, 3)};\n" for place in range(80))
+    inputs = "input [2:0] a, input signed [3:0] b, input signed [1:0] c, input [0:1] d"
+    return f"module m({inputs}, {outputs});\n{assigns}endmodule"
+
+
+@pytest.mark.parametrize("text", [random_module(), PROCEDURAL], ids=["expressions", "procedural"])
+def test_verilog_means_what_yosys_says(write, tmp_path, text):
+    path, theirs = write("m.v", text), tmp_path / "theirs.blif"
+    tool("yosys")(
+        "-p", f"read_verilog {path}; hierarchy -top m; proc; flatten; opt -fast; techmap; write_blif {theirs}"
+    )
+    report = cs.verify(path, expect=theirs, match="position")
+    assert report.verdict == "pass", str(report)
