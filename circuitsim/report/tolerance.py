@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from decimal import ROUND_DOWN, ROUND_UP, Context, Decimal
 from fractions import Fraction
 
-from circuitsim.circuit.numbers import spell
 from circuitsim.report.figures import ratio_text
 from circuitsim.report.labels import number
 from circuitsim.report.text import aligned
@@ -58,7 +57,7 @@ def _bound_row(bound: GateTolerance) -> list[str]:
 def _trial_lines(trials: Trials, against_itself: bool, most: int | None) -> Iterator[str]:
     outcome = "match the undisturbed circuit" if against_itself else "stay right"
     yield (
-        f"With σ = {spell(trials.sigma)} and seed {trials.seed}, {trials.right:,} of {trials.count:,} trials "
+        f"With σ = {number(trials.sigma)} and seed {trials.seed}, {trials.right:,} of {trials.count:,} trials "
         f"{outcome} ({ratio_text(trials.share_right)}). Each output's accuracy:"
     )
     shown = list(trials.outputs)

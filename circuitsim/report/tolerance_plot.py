@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from circuitsim.circuit.numbers import spell
 from circuitsim.errors import missing_extra
 from circuitsim.files import PathLike
 from circuitsim.report import labels
@@ -41,7 +40,9 @@ def _render(result: Tolerance, format: str) -> bytes:
     def paint_trials(axes: Axes) -> None:
         assert result.trials
         figure.title(
-            axes, f"Accuracy with σ = {spell(result.trials.sigma)}", _paint_trials(result.trials, axes)
+            axes,
+            f"Accuracy with σ = {labels.number(result.trials.sigma)}",
+            _paint_trials(result.trials, axes),
         )
 
     return figure.render([paint_bounds, paint_trials] if result.trials else [paint_bounds], format)
