@@ -57,8 +57,8 @@ def _bound_row(bound: GateTolerance) -> list[str]:
 def _trial_lines(trials: Trials, against_itself: bool, most: int | None) -> Iterator[str]:
     outcome = "match the undisturbed circuit" if against_itself else "stay right"
     yield (
-        f"With σ = {number(trials.sigma)} and seed {trials.seed}, {trials.right:,} of {trials.count:,} trials "
-        f"{outcome} ({ratio_text(trials.share_right)}). Each output's accuracy:"
+        f"With σ = {number(trials.sigma)} and seed {trials.seed}, {trials.right:,} of {trials.count:,} "
+        f"trials {outcome} ({ratio_text(trials.share_right)}). Each output's accuracy:"
     )
     shown = list(trials.outputs)
     if most and len(shown) > most:
