@@ -112,7 +112,8 @@ def main():
 
     signal.signal(signal.SIGVTALRM, too_slow)
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    atheris.Setup([sys.argv[0], str(corpus), "-max_len=2048", "-rss_limit_mb=0", "-verbosity=0"], one_input)
+    flags = ["-max_len=2048", "-rss_limit_mb=0", "-verbosity=0", f"-artifact_prefix={folder}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *flags], one_input)
     atheris.Fuzz()
 
 

@@ -7,10 +7,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from circuitsim.circuit.builder import collector_paused
 from circuitsim.engine.control import Control, run_shards
 from circuitsim.engine.costs import Estimate, prefers_tape
 from circuitsim.engine.interpreter import InterpretedRunner, Interpreter
 from circuitsim.engine.query import Query, Runner, Tally
+from circuitsim.engine.timeout import TimeUp, interrupted_at
 from circuitsim.logic.bits import block_columns, set_bits
 
 EXAMPLES = 3
@@ -93,7 +95,11 @@ def enumerate_rows(plan: Plan, wanted: Sequence[int], control: Control) -> tuple
     """
     task = f"checking 2^{len(plan.places)} rows"
     control.progress(task, 0, plan.seconds(control.threads))
-    runner = plan.start()
+    try:
+        with interrupted_at(control.deadline), collector_paused():
+            runner = plan.start()
+    except TimeUp:
+        return plan.query.empty_tally(), {}
     if len(plan.places) < runner.block_bits:
         runner = _Repeated(runner, len(plan.places))
     bits, findings = plan.shard_bits(runner), Findings(plan.query, wanted)

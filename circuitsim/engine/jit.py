@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -59,18 +59,26 @@ def target_machine(processor: Processor) -> Any:
     )
 
 
-def compile_function(ir: str, name: str, argument_count: int, processor: Processor) -> Callable[..., None]:
-    """The function `name` of a module. Each argument is an address or a 64-bit integer.
+def compile_function(
+    modules: Sequence[str], name: str, argument_count: int, processor: Processor
+) -> Callable[..., None]:
+    """The function `name` of some modules of IR. Each argument is an address or a 64-bit integer.
 
     The IR is already in its final shape, so LLVM only generates code. A call releases the GIL.
+    Ctrl-C and timeouts can act between one module and the next.
     """
     import llvmlite.binding as llvm
 
     with _compiling:
-        module = llvm.parse_assembly(ir)
-        module.triple = processor.triple
-        engine = llvm.create_mcjit_compiler(module, target_machine(processor))
-        engine.finalize_object()
+        engine: Any = None
+        for ir in modules:
+            module = llvm.parse_assembly(ir)
+            module.triple = processor.triple
+            if engine is None:
+                engine = llvm.create_mcjit_compiler(module, target_machine(processor))
+            else:
+                engine.add_module(module)
+            engine.finalize_object()
     function = ctypes.CFUNCTYPE(None, *[ctypes.c_uint64] * argument_count)(engine.get_function_address(name))
     function.engine = engine  # type: ignore[attr-defined]  # The code lives as long as its engine.
     return function

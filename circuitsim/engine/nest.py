@@ -59,8 +59,8 @@ class Nest:
             )
         self._state_bytes = schedule.slot_count * VECTOR_BYTES
         self._spread_at = [schedule.slots[node] * VECTOR_BYTES for node in inputs[:spread]]
-        self.ir = nest_ir(jit.host(), schedule, program.inputs[spread:], calls, self._batch)
-        self._run = jit.compile_function(self.ir, "run", 5, jit.host())
+        modules = nest_ir(jit.host(), schedule, program.inputs[spread:], calls, self._batch)
+        self._run = jit.compile_function(modules, "run", 5, jit.host())
         self._local = threading.local()
 
     def _count_terms(self, signals: Sequence[int]) -> list[tuple[int, int, int]]:

@@ -11,6 +11,8 @@ from circuitsim.engine.jit import VECTOR_BYTES, Processor
 from circuitsim.engine.lookup_ir import LookupWriter
 from circuitsim.engine.schedule import LEVEL_STARTS, OUTERMOST, Schedule, Step
 
+_CHUNKS_IN_MODULE = 12
+
 
 def nest_ir(
     processor: Processor,
@@ -18,8 +20,8 @@ def nest_ir(
     loop_inputs: Sequence[int],
     deviations: Sequence[tuple[int, int]],
     batch: int,
-) -> str:
-    """Defines @run(states, first pass, stop pass, descriptions, results).
+) -> list[str]:
+    """Modules, the last of which defines @run(states, first pass, stop pass, descriptions, results).
 
     There are `batch` states in a row, and each chunk runs on all of them while its code is in cache.
     A deviation is the offset of its description and that of its results.
@@ -28,8 +30,15 @@ def nest_ir(
         _chunk(f"chunk{number}", processor, schedule, chunk.steps)
         for number, chunk in enumerate(schedule.chunks)
     ]
-    functions.append(_Driver(processor, schedule, batch).write(loop_inputs, deviations))
-    return "".join(functions) + (deviation_ir() if deviations else "") + "!0 = !{}\n"
+    outer = max(len(functions) - _CHUNKS_IN_MODULE, 0)
+    modules = [
+        functions[first : min(first + _CHUNKS_IN_MODULE, outer)]
+        for first in range(0, outer, _CHUNKS_IN_MODULE)
+    ]
+    declarations = [f"declare void @chunk{number}(ptr)\n" for number in range(outer)]
+    driver = _Driver(processor, schedule, batch).write(loop_inputs, deviations)
+    modules.append([*declarations, *functions[outer:], driver, deviation_ir() if deviations else ""])
+    return ["".join([*parts, "!0 = !{}\n"]) for parts in modules]
 
 
 def _chunk(name: str, processor: Processor, schedule: Schedule, steps: Sequence[Step]) -> str:

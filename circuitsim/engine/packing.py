@@ -21,7 +21,7 @@ def kernel(processor: Processor, kind: str, size: int) -> Callable[..., None]:
 
     It sets `ZERO`, `MINUS_ONE` and `OTHER` in the flags if it meets such values besides 1.
     """
-    return jit.compile_function(packing_ir(kind, size), "pack", 6, processor)
+    return jit.compile_function([packing_ir(kind, size)], "pack", 6, processor)
 
 
 def packing_ir(kind: str, size: int) -> str:

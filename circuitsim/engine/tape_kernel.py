@@ -34,7 +34,7 @@ class Opcode(IntEnum):
 @cache
 def kernel(processor: Processor, extras: frozenset[Opcode]) -> Callable[..., None]:
     """run(tape, state, first block, stop block, inputs, their bytes a block, outputs, the same, results)."""
-    return jit.compile_function(tape_ir(extras), "run", 9, processor)
+    return jit.compile_function([tape_ir(extras)], "run", 9, processor)
 
 
 def tape_ir(extras: frozenset[Opcode]) -> str:

@@ -6,12 +6,16 @@ Each word carries the range of its values, which fixes how many bits a result ne
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
 from circuitsim import limits
 from circuitsim.logic.program import FALSE, TRUE, Program
+
+_COUNTED_IN_TURN = range(49, 4097)
+"""Widths past enumeration. A counter is larger than a tree, but keeps every BDD on the way small."""
 
 
 class Word(NamedTuple):
@@ -249,9 +253,9 @@ def _negate_if(program: Program, condition: int, a: Word) -> Word:
 
 def popcount(program: Program, a: Word) -> Word:
     bits = absolute(program, a).bits
-    # Counting in turn takes as many adders as a tree does, and keeps every BDD on the way small.
-    in_turn = {bit >> 1: place for place, bit in enumerate(bits)}
-    return Word(add_columns(program, [bits, *[()] * len(bits).bit_length()], in_turn)[:-1], 0, len(bits))
+    if len(bits) in _COUNTED_IN_TURN:
+        return reduce(lambda total, bit: add(program, total, unsigned([bit])), bits, constant(0))
+    return Word(add_columns(program, [bits, *[()] * len(bits).bit_length()])[:-1], 0, len(bits))
 
 
 def weighted_sum(

@@ -16,6 +16,7 @@ from circuitsim.circuit.builder import collector_paused
 from circuitsim.circuit.expectations import Expectation, Reference, Table
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine.control import Control, thread_count
+from circuitsim.engine.timeout import TimeUp, interrupted_at
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import PathLike
 from circuitsim.verify.checks import Checks, build_checks
@@ -24,7 +25,6 @@ from circuitsim.verify.listed import score_listed
 from circuitsim.verify.options import Options
 from circuitsim.verify.remarks import circuit_notes, forbidden_gates
 from circuitsim.verify.scores import Report
-from circuitsim.verify.timeout import TimeUp, interrupted_at
 from circuitsim.verify.verdicts import judge
 
 _GRACE_SECONDS = 0.5

@@ -65,7 +65,7 @@ def test_kernels_compile_for_aarch64(monkeypatch):
     arm = jit.Processor("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon")
     modules = [tape_kernel.tape_ir(frozenset(tape_kernel.Opcode)), packing.packing_ir("f", 4)]
     monkeypatch.setattr(jit, "host", lambda: arm)
-    monkeypatch.setattr(jit, "compile_function", lambda ir, *_: modules.append(ir))
+    monkeypatch.setattr(jit, "compile_function", lambda ir, *_: modules.extend(ir))
     Nest(random_query(1), unrolled=1)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
