@@ -42,10 +42,13 @@ def _best(structures: Structures, bounds: Bounds, shallow: bool) -> Network:
     starts = sorted(_starts(structures, bounds, shallow), key=cost)
     totals = accumulate(len(network.gates) for network in starts)
     tried = starts[: max(1, sum(total <= _SMALL for total in totals))]
+    best = min((_improved(network, bounds, shallow) for network in tried), key=cost)
     if shallow and min(len(network.gates) for network in starts) <= _MEDIUM:
         # Where depth comes from redundant logic, the way to a shallow network is through a small one.
-        tried.append(_best(structures, bounds, shallow=False))
-    return min((_improved(network, bounds, shallow) for network in tried), key=cost)
+        small = _best(structures, bounds, shallow=False)
+        if small.depth <= 2 * best.depth:
+            best = min(best, _improved(small, bounds, shallow), key=cost)
+    return best
 
 
 def _starts(structures: Structures, bounds: Bounds, shallow: bool) -> Iterator[Network]:
