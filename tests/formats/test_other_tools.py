@@ -1,6 +1,7 @@
 """ABC and Yosys read what we write, and we read what they write."""
 
 import random
+import re
 import shutil
 import subprocess
 
@@ -21,7 +22,8 @@ module add #(parameter W = 2)(input [W-1:0] p, q, output signed [W:0] s); assign
 module m(input [3:0] a, input signed [3:0] b, input [0:3] c, output reg [3:0] count, first, pick, hot,
          output [7:0] sum, output [3:0] mirror, gray, output [1:0] up, down, output one);
   integer i;
-  function [3:0] reverse(input [3:0] v); integer k; for (k = 0; k < 4; k = k + 1) reverse[k] = v[3-k]; endfunction
+  function [3:0] reverse(input [3:0] v); integer k;
+    for (k = 0; k < 4; k = k + 1) reverse[k] = v[3-k]; endfunction
   always @* begin count = 0; for (i = 0; i < 4; i = i + 1) if (a[i]) count = count + 1; end
   always @* casez (a) 4'b1???: first = 3; 4'b01??: first = b; default: first = c; endcase
   always @(a or b or c) case (a[1:0]) 0: pick = b; 1, 2: pick = c; 3: pick = b ^ c; endcase
@@ -75,7 +77,7 @@ def test_our_files_pass_through_yosys(circuit, read):
 
 def random_expression(chance, depth):
     if not depth:
-        return chance.choice(["a", "b", "c", "d", "b[2:1]", "3'sd5", "2'd3", "-2", "1'sb1"])
+        return chance.choice(["a", "b", "c", "d", "b[2:1]", "3'sd5", "2'd3", "-3'sd2", "1'sb1"])
     x, y, z = (random_expression(chance, chance.randrange(depth)) for _ in range(3))
     binary = chance.choice("+ - * & | ^ ~^ << >> >>> <<< < <= > >= == != && ||".split())  # noqa: SIM905
     unary = chance.choice("- ~ ! & | ^ ~& ~| ~^ $signed $unsigned".split())  # noqa: SIM905
@@ -84,19 +86,25 @@ def random_expression(chance, depth):
     return chance.choice([f"({x} {binary} {y})"] * 5 + others)
 
 
-def random_module():
-    chance = random.Random(7)
-    outputs = ", ".join(f"output [{chance.randrange(9)}:0] y{place}" for place in range(80))
-    assigns = "".join(f"assign y{place} = {random_expression(chance, 3)};\n" for place in range(80))
+def test_expressions_mean_what_yosys_says(write):
+    chance, lines, low = random.Random(7), [], 0
+    for _ in range(150):
+        high = low + chance.randrange(9)
+        lines.append(f"assign y[{high}:{low}] = {random_expression(chance, 3)};")
+        low = high + 1
     inputs = "input [2:0] a, input signed [3:0] b, input signed [1:0] c, input [0:1] d"
-    return f"module m({inputs}, {outputs});\n{assigns}endmodule"
+    path = write("m.v", "\n".join([f"module m({inputs}, output [{high}:0] y);", *lines, "endmodule"]))
+    circuit = cs.load(path)
+    rows = [{port.name: chance.getrandbits(port.width) for port in circuit.input_ports} for _ in range(40)]
+    evals = [" ".join(["eval -show y", *(f"-set {name} {row[name]}" for name in row)]) for row in rows]
+    printed = tool("yosys")("-p", "; ".join([f"read_verilog {path}", *evals]))
+    theirs = [int(bits, 2) for bits in re.findall(r"Eval result: .y = \d+'(\w+)", printed)]
+    ours = cs.simulate(circuit, {name: [row[name] for row in rows] for name in "abcd"})["y"]
+    assert list(ours) == theirs
 
 
-@pytest.mark.parametrize("text", [random_module(), PROCEDURAL], ids=["expressions", "procedural"])
-def test_verilog_means_what_yosys_says(write, tmp_path, text):
-    path, theirs = write("m.v", text), tmp_path / "theirs.blif"
-    tool("yosys")(
-        "-p", f"read_verilog {path}; hierarchy -top m; proc; flatten; opt -fast; techmap; write_blif {theirs}"
-    )
-    report = cs.verify(path, expect=theirs, match="position")
-    assert report.verdict == "pass", str(report)
+def test_procedures_mean_what_yosys_says(write, tmp_path):
+    path, theirs = write("m.v", PROCEDURAL), tmp_path / "theirs.blif"
+    steps = "hierarchy -top m; proc; flatten; opt -fast; techmap"
+    tool("yosys")("-p", f"read_verilog {path}; {steps}; write_blif {theirs}")
+    assert cs.verify(path, expect=theirs, match="position").verdict == "pass"

@@ -71,3 +71,9 @@ def test_includes_obey_the_ban_on_imports(write):
         cs.load(path, allow_imports=False)
     with pytest.raises(cs.CircuitError):
         cs.load(write("n.v", f'`define GET(x) `inc``x "value.vh"\n`GET(lude){rest}'), allow_imports=False)
+
+
+def test_long_chains_load_or_are_refused():
+    assert cs.evaluate(module(f"assign y = a{' ^ b' * 4_999};"), {"a": 3, "b": 5}) == {"y": 6}
+    with pytest.raises(cs.CircuitError, match="operators in a Verilog statement"):
+        module(f"assign y = a{' ^ b' * 100_000};")

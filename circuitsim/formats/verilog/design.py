@@ -16,7 +16,9 @@ from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.formats.netlist import unknown_top
 from circuitsim.lang import Loader
 
-_INCLUDE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|(`include\b)\s*(?:"([^"\n]*)")?', re.DOTALL)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_INCLUDE = re.compile(rf'{_COMMENT.pattern}|(`include\b)\s*(?:"([^"\n]*)")?', re.DOTALL)
+_OPERATOR = re.compile(r"[-+*/%&|^<>=]+")
 _FLAGS = (
     ast.CompilationFlags.AllowUseBeforeDeclare
     | ast.CompilationFlags.AllowMergingAnsiPorts
@@ -33,6 +35,8 @@ class Design:
         self._source = source
         self._included: dict[str, Source] = {}
         self._read_includes(source, loader, 0)
+        for file in (source, *self._included.values()):
+            _refuse_long_chains(file)
         self._tree = self._parse("", loader is not None)
         if any(diagnostic.isError() for diagnostic in self._tree.diagnostics):
             # Words such as `bit` are plain names in Verilog, and reserved only in SystemVerilog.
@@ -69,8 +73,8 @@ class Design:
         self._manager: Any = pyslang.SourceManager()
         options = parsing.PreprocessorOptions()
         if not (may_include and self._included):
-            # This also stops a directive that macros piece together.
-            options.ignoreDirectives = {"include"}
+            # pyslang then opens nothing, even for a directive that macros piece together.
+            options.maxIncludeDepth = 0
         text, path = (
             part.encode(errors="replace").decode() for part in (prefix + self._source.text, self._source.name)
         )
@@ -128,3 +132,12 @@ class Design:
                 raise CircuitError(
                     message.replace("unknown module", "undefined cell"), self.locate(diagnostic.location)
                 )
+
+
+def _refuse_long_chains(source: Source) -> None:
+    """pyslang recurses once for each operator of a chain, and a long enough one overflows its stack."""
+    limit, line = limits.VERILOG_OPERATORS, 1
+    for statement in _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), source.text).split(";"):
+        line += statement.count("\n")
+        if len(statement) > limit.most:
+            limit.check(len(_OPERATOR.findall(statement)), source.at(line))
