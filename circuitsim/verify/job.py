@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine.columns import evaluate_columns
 from circuitsim.engine.control import Control
+from circuitsim.engine.costs import operation_count
 from circuitsim.logic.bits import transpose
 from circuitsim.verify.checks import AnyCheck, Check, Checks, WordCheck
 from circuitsim.verify.options import Options
@@ -19,6 +20,8 @@ from circuitsim.verify.scores import Counterexample, OutputScore, WordErrors
 
 if TYPE_CHECKING:
     from circuitsim.engine.cluster import Cluster
+
+_SOLVER_SECONDS_FOR_AN_OPERATION = 1e-5
 
 
 @dataclass
@@ -81,6 +84,11 @@ class Job:
             check: counterexamples(self.checks.circuit, ((row, actual >> distinct[row] & 1) for row in some))
             for (check, some), actual in zip(rows.items(), actuals)
         }
+
+    def is_too_large(self, signals: Sequence[int], seconds: float) -> bool:
+        """Whether a solver would spend all of `seconds` on merely taking in the logic behind `signals`."""
+        program = self.checks.program
+        return operation_count(program, program.cone(signals)) * _SOLVER_SECONDS_FOR_AN_OPERATION > seconds
 
     def ask_solver(
         self,

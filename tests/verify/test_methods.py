@@ -79,6 +79,11 @@ def test_one_wrong_row_among_200_inputs():
     assert cs.verify(circuit, method="sample", samples=4096).verdict == "unproven"
 
 
+def test_a_wide_majority_against_popcount():
+    report = cs.verify(cs.parse("input x[151]\ny = MAJ(*x)\nexpect y = popcount(x) > 75"), method="bdd")
+    assert counts(report) == [(2**150, 0, 0, 2**150, 0)]
+
+
 def test_sat_finds_a_row_that_sampling_cannot():
     circuit = cs.parse(f"input x[200]\ny = OR(*x)\nexpect y = x != 0 and x != {NEEDLE}")
     score = cs.verify(circuit, method="sat")["y"]
@@ -135,7 +140,7 @@ def test_enumeration_follows_solvers_that_give_up(monkeypatch):
 
 
 def test_a_hard_job_ends_as_an_estimate(monkeypatch):
-    for budget in ("_QUICK_SECONDS", "_GLIMPSE_SECONDS", "_SAT_SECONDS", "_BDD_SECONDS"):
+    for budget in ("_NARROW_SECONDS", "_GLIMPSE_SECONDS", "_SAT_SECONDS", "_BDD_SECONDS"):
         monkeypatch.setattr(auto, budget, 0.1)
     report = cs.verify(MULTIPLIER, defines={"N": 32}, formula="p = b * a", samples=4096)
     assert report.verdict == "unproven"
@@ -144,7 +149,8 @@ def test_a_hard_job_ends_as_an_estimate(monkeypatch):
 
 
 def test_small_jobs_load_no_solver():
-    code = f"import sys, circuitsim as cs; assert cs.verify({str(ADDER)!r}, defines={{'N': 4}}); print(*sys.modules)"
+    check = f"assert cs.verify({str(ADDER)!r}, defines={{'N': 4}})"
+    code = f"import sys, circuitsim as cs; {check}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "oxidd", "pysat", "circuitsim.verify.solvers"} & set(modules.split())
 

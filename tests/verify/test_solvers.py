@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import pairwise
 
 import pytest
 from helpers import circuits, plain_columns
@@ -32,7 +33,7 @@ def random_program(seed, inputs=8, size=120):
                 [program.xor(a, b)],
             ]
         )
-    signals += [program.xor(*pair) for pair in zip(signals, signals[1:])]
+    signals += [program.xor(*pair) for pair in pairwise(signals)]
     return program, signals, Interpreter(program, signals).evaluate(counting_columns(inputs), 1 << inputs)
 
 

@@ -22,6 +22,7 @@ _LONGEST_SECONDS = 900.0
 """Without a timeout, no longer enumeration is begun."""
 _TRIFLING_SECONDS = 0.05
 _NARROW_INPUTS = 32
+_NARROW_SECONDS = 1.0
 _SHARE_OF_ENUMERATION = 0.1
 _GLIMPSE_NODES = 1 << 21
 _GLIMPSE_SECONDS = 1.0
@@ -113,7 +114,7 @@ def _enumerate_narrow(job: Job, todo: Sequence[AnyCheck]) -> None:
     """Enumerate the checks with few inputs, as many as that is quick for."""
     supports = supports_of(job.checks.program, todo)
     narrow = {check: mask for check, mask in supports.items() if mask.bit_count() <= _NARROW_INPUTS}
-    left = min(_QUICK_SECONDS, job.control.seconds_left / 2)
+    left = min(_NARROW_SECONDS, job.control.seconds_left / 2)
     for group in reversed(group_checks(narrow)):
         if (enumeration := Enumeration(job, group)).seconds <= left:
             enumeration.run()

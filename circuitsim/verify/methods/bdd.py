@@ -32,6 +32,8 @@ def count(job: Job, todo: Sequence[AnyCheck], most_nodes: int, seconds: float) -
     bits.sort(key=lambda check: supports[check].bit_count())
     buses = [check for check in todo if isinstance(check, WordCheck)]
     questions = job.questions([*bits, *buses])
+    if job.is_too_large(questions.query.signals, seconds):
+        return
     goals = _goals(questions, bits, buses)
     keys, answers = list(goals), dict[int, Answer]()
     job.ask_solver(
@@ -41,7 +43,7 @@ def count(job: Job, todo: Sequence[AnyCheck], most_nodes: int, seconds: float) -
         lambda: len(answers) / len(goals),
         lambda answer: answers.update({keys[answer.goal]: answer}),
         # The solver keeps to its budget between steps. This ends a step that runs away.
-        min(3 * seconds + 2, job.control.seconds_left / 2) if seconds < math.inf else seconds,
+        min(2 * seconds + 1, job.control.seconds_left / 2) if seconds < math.inf else seconds,
     )
 
     def value(key: int) -> int:

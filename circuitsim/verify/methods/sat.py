@@ -54,7 +54,8 @@ def prove(job: Job, todo: Sequence[AnyCheck], seconds: float) -> None:
 def _decide(job: Job, signals: Sequence[int], seconds: float) -> _Rows:
     rows: dict[int, int | None] = {FALSE: None, TRUE: 0}
     rows |= _glance(job, [signal for signal in dict.fromkeys(signals) if signal > TRUE])
-    if asked := [signal for signal in dict.fromkeys(signals) if signal not in rows]:
+    asked = [signal for signal in dict.fromkeys(signals) if signal not in rows]
+    if asked and not job.is_too_large(asked, seconds):
         known = len(rows)
         job.ask_solver(
             "sweeping",

@@ -1,7 +1,7 @@
 """Counting the rows that make signals 1, with binary decision diagrams.
 
 A bad variable order costs exponentially more than a good one. So each order first gets a small cap on nodes,
-and the cap grows only when none of them makes progress.
+and the cap grows only when none of them makes progress. The order that got furthest then goes first.
 """
 
 import time
@@ -18,7 +18,9 @@ from circuitsim.verify.solvers.ordering import ORDERS
 from circuitsim.verify.solvers.partial_sums import without_wide_gates
 from circuitsim.verify.solvers.walks import nodes_beyond
 
-_FIRST_CAPACITY = 1 << 18
+_LEAST_CAPACITY = 1 << 15
+_NODES_FOR_AN_OPERATION = 16
+_SECONDS_FOR_A_NODE = 1e-6
 _GROWTH = 8
 _FAILURES_IN_A_PASS = 3
 
@@ -33,16 +35,22 @@ def solve(program: Program, goals: Sequence[Goal], most_nodes: int, seconds: flo
         renamed = iter(roots)
         goals = [goal._replace(signals=tuple(islice(renamed, len(goal.signals)))) for goal in goals]
     pending = dict(enumerate(goals))
-    capacity = min(_FIRST_CAPACITY, most_nodes)
+    capacity = min(max(_LEAST_CAPACITY, _NODES_FOR_AN_OPERATION * len(program)), most_nodes)
+    reach = dict.fromkeys(ORDERS, 0)
     while pending:
         before = len(pending)
-        for order in ORDERS:
+        for order in sorted(reach, key=lambda order: -reach[order]):
             if not pending or time.process_time() > stop:
                 return
             variables = order(program, [signal for goal in pending.values() for signal in goal.signals])
-            for answer in _Diagrams(program, variables, capacity).answers(dict(pending), stop):
+            # A bad order can also stay under the cap and crawl.
+            turn = capacity * _SECONDS_FOR_A_NODE if capacity < most_nodes else seconds
+            diagrams = _Diagrams(program, variables, capacity)
+            for answer in diagrams.answers(dict(pending), min(stop, time.process_time() + turn)):
                 del pending[answer.goal]
                 yield answer
+            reach[order] = diagrams.steps_done
+            del diagrams  # Its memory goes before the next one's comes.
         if len(pending) > 0.9 * before:
             if capacity == most_nodes:
                 return
@@ -55,6 +63,7 @@ class _Diagrams:
     def __init__(self, program: Program, order: Sequence[int], capacity: int) -> None:
         self._program = program
         self._capacity = capacity
+        self.steps_done = 0
         self._manager = manager = BCDDManager(capacity + len(order), capacity // 2, 1)
         manager.add_vars(len(order))
         self._functions = {0: manager.false()} | {node: manager.var(i) for i, node in enumerate(order)}
@@ -78,7 +87,7 @@ class _Diagrams:
         for node in functions.keys() - last_read.keys():
             del functions[node]
         for number, (step, signals) in enumerate(zip(steps, reads)):
-            if not number % 16 and time.process_time() > stop:
+            if time.process_time() > stop:
                 break
             arguments = [~functions[s >> 1] if s & 1 else functions[s >> 1] for s in signals]
             try:
@@ -88,6 +97,7 @@ class _Diagrams:
                     yield self._with_room(self._answer, -step, goals.pop(-step), arguments)
             except MemoryError:
                 return step
+            self.steps_done += 1
             for signal in signals:
                 if last_read[signal >> 1] == number:
                     functions.pop(signal >> 1, None)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from circuitsim.logic.program import Program
-from circuitsim.verify.solvers.walks import levels_of
+from circuitsim.verify.solvers.walks import levels_of, nodes_beyond
 
 
 def depth_first(program: Program, roots: Sequence[int]) -> list[int]:
@@ -53,7 +53,12 @@ def controls_first(program: Program, roots: Sequence[int]) -> list[int]:
     return sorted(order, key=lambda node: -influence[node] if influence[node] > 2 * usual else 0)
 
 
-ORDERS = (depth_first, controls_first, interleaved)
+def as_declared(program: Program, roots: Sequence[int]) -> list[int]:
+    """The last resort: whoever wrote the ports may have put related bits side by side."""
+    return [node for node in nodes_beyond(program, roots, {0}) if not program.operands[node]]
+
+
+ORDERS = (depth_first, controls_first, interleaved, as_declared)
 
 
 def _walk(program: Program, roots: Sequence[int]) -> Iterator[tuple[int, bool]]:
