@@ -2,15 +2,15 @@
 
     python benchmarks/synthesis.py --published published.csv c6288.blif b14.blif
 
-The CSV file has the columns circuit, mapper_gates and mapper_depth. Latches are cut. A time is that of one
-whole process, which includes the proof.
+The CSV file has the columns circuit, mapper_gates and mapper_depth. Latches are cut. A time is the processor
+time of one whole run, which includes the proof.
 """
 
 import argparse
 import csv
 import json
+import os
 import tempfile
-import time
 from pathlib import Path
 
 from timing import circuitsim
@@ -21,12 +21,17 @@ HEADER = (
 )
 
 
+def children_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(netlist, objective, fan_in):
     with tempfile.TemporaryDirectory() as folder:
         options = "--cut-latches", "--fan-in", fan_in, "--objective", objective, "--json"
-        start = time.perf_counter()
+        start = children_seconds()
         result = json.loads(circuitsim("synth", netlist, "-o", Path(folder, "result.circ"), *options))
-        return f"{result['gates']:,} | {result['depth']} | {time.perf_counter() - start:.1f} s"
+        return f"{result['gates']:,} | {result['depth']} | {children_seconds() - start:.1f} s"
 
 
 def published_figures(path):
