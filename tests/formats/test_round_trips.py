@@ -30,7 +30,7 @@ def rows_by_position(circuit):
     return [[wires[output] for output in circuit.outputs] for wires in values]
 
 
-@every_format
+@pytest.mark.parametrize("extension", [*EXTENSIONS, ".circ", ".pla"])
 @settings(max_examples=20)
 @given(circuit=circuits(inputs=st.integers(0, 4), max_gates=5))
 def test_function_and_ports_survive(through, extension, circuit):

@@ -29,6 +29,8 @@ _FLAGS = (
 class Design:
     """Owns the compilation, which `top` and every symbol under it point into."""
 
+    _manager: Any
+
     def __init__(
         self, source: Source, top: str | None, defines: Mapping[str, object], loader: Loader | None
     ) -> None:
@@ -70,7 +72,7 @@ class Design:
                 self._read_includes(included, loader, depth + 1)
 
     def _parse(self, prefix: str, may_include: bool) -> Any:
-        self._manager: Any = pyslang.SourceManager()
+        self._manager = pyslang.SourceManager()
         options = parsing.PreprocessorOptions()
         if not (may_include and self._included):
             # pyslang then opens nothing, even for a directive that macros piece together.

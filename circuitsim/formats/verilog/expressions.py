@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from pyslang import ast
 
@@ -62,7 +62,9 @@ class Expressions(ABC):
         if kind == Kind.UnaryOp:
             operator = expression.op.name
             result = operators.unary(self.program, operator, self.bits(expression.operand))
-            return result or self._refuse(f"the operator {operator}", expression)
+            if result is None:
+                self._refuse(f"the operator {operator}", expression)
+            return result
         limits.BUS_WIDTH.check(expression.type.bitstreamWidth, self.where)
         if (constant := self.digits(expression)) is not None:
             return [int(digit) if digit in "01" else self._unknown(expression) for digit in constant]
@@ -84,10 +86,10 @@ class Expressions(ABC):
             case Kind.Call if expression.subroutineName in ("$signed", "$unsigned"):
                 return self.bits(expression.arguments[0])
             case Kind.Call:
-                return self._refuse(expression.subroutineName, expression)
+                self._refuse(expression.subroutineName, expression)
             case Kind.LValueReference | Kind.EmptyArgument if self.assigned is not None:
                 return list(self.assigned)
-        return self._refuse(f"the expression {expression.kind.name}", expression)
+        self._refuse(f"the expression {expression.kind.name}", expression)
 
     @abstractmethod
     def call(self, expression: Any) -> Bits:
@@ -198,5 +200,5 @@ class Expressions(ABC):
     def _unknown(self, expression: Any) -> int:
         return self.source(f"{UNKNOWN}{self.nets.design.locate(expression.sourceRange.start).line}")
 
-    def _refuse(self, what: str, node: Any) -> Any:
+    def _refuse(self, what: str, node: Any) -> NoReturn:
         raise CircuitError(f"{what} is not supported", self.nets.design.locate(node.sourceRange.start))

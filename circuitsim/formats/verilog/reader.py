@@ -191,7 +191,7 @@ def _is_clocked(timing: Any, where: Location) -> bool:
     if timing.kind == ast.TimingControlKind.EventList:
         return any(_is_clocked(event, where) for event in timing.events)
     if timing.kind == ast.TimingControlKind.SignalEvent:
-        return bool(timing.edge != ast.EdgeKind.None_)
+        return bool(timing.edge.name.endswith(("Edge", "Edges")))
     if timing.kind != ast.TimingControlKind.ImplicitEvent:
         raise CircuitError("an always block that waits on a delay is not supported", where)
     return False
