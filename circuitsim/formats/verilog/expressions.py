@@ -78,7 +78,7 @@ class Expressions(ABC):
                 return [bit for operand in list(expression.operands)[::-1] for bit in self.bits(operand)]
             case Kind.Replication:
                 once = self.bits(expression.concat)
-                return list(once) * (expression.type.bitstreamWidth // len(once))
+                return [bit for _ in range(expression.type.bitstreamWidth // len(once)) for bit in once]
             case Kind.ConditionalOp:
                 return self._conditional(expression)
             case Kind.Call if not expression.isSystemCall:
