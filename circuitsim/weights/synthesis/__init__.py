@@ -13,6 +13,7 @@ from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.summary import Summary, info
 from circuitsim.errors import CircuitError
 from circuitsim.files import PathLike
+from circuitsim.verify.options import Options
 from circuitsim.verify.scores import REPORT_FORMAT, Report
 from circuitsim.weights.publishing import check_destination, publish
 from circuitsim.weights.synthesis.export import circuit_of
@@ -76,6 +77,7 @@ def synth(
     """
     if objective not in OBJECTIVES:
         raise CircuitError(f"objective must be one of {', '.join(OBJECTIVES)}, not {objective!r}")
+    Options(timeout=timeout)  # Refuses a bad timeout before the search, not after it.
     bounds = Bounds(
         _at_least(2, fan_in, "the fan-in"),
         None if max_weight is None else _at_least(1, max_weight, "the largest weight"),

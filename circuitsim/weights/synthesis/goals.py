@@ -9,6 +9,7 @@ import numpy as np
 
 from circuitsim import limits
 from circuitsim.engine import evaluate_columns
+from circuitsim.errors import CircuitError
 from circuitsim.logic.bits import counting_columns, ones, set_bits
 from circuitsim.logic.program import FALSE, Program
 from circuitsim.logic.rewrite import copy_nodes, extract
@@ -85,6 +86,10 @@ def goals_of(target: Target, fan_in: int) -> list[Goal]:
             goals[check.name].logic = check.expected if true == false == FALSE else sides[check.name][0]
     limits.SYNTHESIS_OPERATIONS.check(len(program), target.expectation.where)
     _add_tables(program, [(goals[wire], pair) for wire, pair in sides.items()], fan_in)
+    for wire, goal in goals.items():
+        if goal.table and goal.table.truth.true & goal.table.truth.false:
+            message = f"the expectations of '{wire}' disagree on some rows, so no circuit meets them all"
+            raise CircuitError(message, target.expectation.where)
     return list(goals.values())
 
 

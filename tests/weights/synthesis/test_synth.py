@@ -94,6 +94,11 @@ def test_the_saved_file_checks_itself(cli, write, tmp_path):
     assert cs.verify(saved).verdict == "pass"
 
 
+def test_expectations_that_disagree_are_an_error():
+    with pytest.raises(cs.CircuitError, match="expectations of 'y' disagree"):
+        cs.synth(formula=["y = a & b", "y = a | b"])
+
+
 def test_a_wrong_network_is_never_written(monkeypatch, tmp_path):
     from circuitsim.weights.synthesis import optimisation
 
