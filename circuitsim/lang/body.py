@@ -48,6 +48,13 @@ class Uses(NamedTuple):
     where: Location
 
 
+def parts_of_gate(kind: str, fan_in: int) -> tuple[int, int]:
+    """How many perceptrons a gate is, and how many inputs they have together."""
+    if kind not in COMPOSITE or fan_in < 2:
+        return 1, fan_in
+    return (4, 7) if kind == "MUX" else (3 * fan_in - 3, 6 * fan_in - 6)
+
+
 class Body:
     def __init__(self, inputs: Ports, outputs: Ports) -> None:
         self.inputs = inputs
@@ -64,13 +71,17 @@ class Body:
         body.size, body.connections = len(circuit.order), circuit.graph.number_of_edges()
         return body
 
+    @property
+    def is_bitwise(self) -> bool:
+        """Whether every port is a single wire, so that a call on buses works bit by bit."""
+        return all(len(side) == len(side.bits) for side in (self.inputs, self.outputs))
+
     def add(self, part: Gates | Constant | Uses) -> None:
         self.parts.append(part)
         if isinstance(part, Gates):
-            copies, fan_in = len(part.targets), len(part.arguments)
-            size = 1 if part.rule else 4 if part.kind == "MUX" else max(3 * fan_in - 3, 1)
-            self.size += copies * size
-            self.connections += copies * fan_in
+            size, connections = parts_of_gate(part.kind, len(part.arguments))
+            self.size += len(part.targets) * size
+            self.connections += len(part.targets) * connections
         elif isinstance(part, Uses):
             self.size += len(part.names) * max(part.body.size, len(part.results))
             self.connections += len(part.names) * (part.body.connections + len(part.arguments))

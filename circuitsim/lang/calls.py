@@ -32,7 +32,7 @@ def bind_ports(
     """How many copies the call makes, and the signal for each wire of the input ports, port by port."""
     name, ports = call.at.value, body.inputs
     if len(arguments) == len(ports):
-        if len(ports) == len(ports.bits) and len(body.outputs) == len(body.outputs.bits):
+        if body.is_bitwise:
             return _common_width(call, arguments), arguments
         signals = [
             signal * port.width if signal == zero else signal for port, signal in zip(ports, arguments)

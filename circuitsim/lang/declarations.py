@@ -33,7 +33,7 @@ def declare(side: str, declarations: Iterable[tuple[Declaration, Scope]], evalua
         if port.name in named_at and not (is_listed and port.name in port.bits and port.name not in port_of):
             raise _declared_twice(side, port.name, at, named_at[port.name])
         named_at[port.name] = at
-        limits.GATES.check(len(declared_at) + port.width, at.where)
+        limits.PORT_BITS.check(len(declared_at) + port.width, at.where)
         for wire in port.bits:
             if wire in port_of or (wire in declared_at and not is_listed):
                 raise _declared_twice(side, wire, at, declared_at[wire])

@@ -6,16 +6,18 @@ import re
 from collections.abc import Mapping, Sequence
 
 from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.defines import SharedDefines, refuse_unused
 from circuitsim.circuit.expectations import Expectation, Formula, Reference, Specification
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Ports
-from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.errors import CircuitError, Source
 from circuitsim.files import text_source
 from circuitsim.lang import syntax
 from circuitsim.lang.body import Body
 from circuitsim.lang.declarations import declare
 from circuitsim.lang.evaluator import Scope
 from circuitsim.lang.expectations import FormulaReader, names_checked, table_or_reference
+from circuitsim.lang.forecast import refuse_if_too_large
 from circuitsim.lang.loading import Loader, job_for
 from circuitsim.lang.module import Module
 from circuitsim.lang.parser import parse_formula_line
@@ -33,10 +35,9 @@ def parse_circuit(
     """The circuit that a .circ source describes. With no `loader`, it may open no other file."""
     with job_for(source) as job:
         module = Module(source, defines or {}, loader, job)
-        for name in defines or {}:
-            if name not in module.constants:
-                hint = did_you_mean(str(name), module.constants)
-                raise CircuitError(f"cannot set '{name}': this file has no such const", source.at(), hint)
+        if defines and not isinstance(defines, SharedDefines):
+            unknown = [name for name in defines if name not in module.constants]
+            refuse_unused(unknown, module.constants, source.at())
         return _TopLevel(module).circuit(keep_expectations=True)
 
 
@@ -67,6 +68,7 @@ class _TopLevel:
         self.expects: list[tuple[syntax.Expect, Scope]] = []
         self._module = module
         self._source = module.source
+        refuse_if_too_large(module)
         declared: dict[str, list[tuple[syntax.Declaration, Scope]]] = {}
         for statement, scope in unroll(module.statements, {}, module.evaluator):
             if isinstance(statement, syntax.Assignment):

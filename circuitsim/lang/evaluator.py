@@ -15,18 +15,35 @@ Scope = Mapping[str, Value]
 
 _OF_ONE_NUMBER = ("abs", "popcount", "signed")
 _FUNCTIONS = (*_OF_ONE_NUMBER, "len", "max", "min", "range", "sum")
+_BITS_IN_AN_ITEM = 128
 
 
 class Budget:
-    """Counts loop iterations and list items, which are paid for before they are made."""
+    """Counts loop iterations and list items, and the work in formulas, before any of that is done."""
 
     def __init__(self, spent: int = 0) -> None:
         self.spent = spent
+        self._operations = 0
 
     def spend(self, amount: int, at: Token) -> None:
         self.spent += amount
         if self.spent > limits.LOOP_ITERATIONS.most:
-            raise limits.LOOP_ITERATIONS.error(at.where)
+            hint = "each item of a list counts as one, and a very long number as several"
+            raise CircuitError(limits.LOOP_ITERATIONS.error().message, at.where, hint)
+
+    def operate(self, operations: int, at: Token) -> None:
+        self._operations += operations
+        if self._operations > limits.FORMULA_TOTAL.most:
+            raise limits.FORMULA_TOTAL.error(at.where)
+
+    def paid(self, value: Value, at: Token) -> Value:
+        """`value`, which has just been worked out."""
+        if isinstance(value, Term):
+            self.operate(value.unpaid, at)
+            value.unpaid = 0
+        elif not isinstance(value, tuple | range):
+            self.spend(operators.size_in_bits(value) // _BITS_IN_AN_ITEM, at)
+        return value
 
 
 class Evaluator:
@@ -111,7 +128,7 @@ class Evaluator:
             case syntax.Selection():
                 return self.selection(node, scope)
             case syntax.Unary():
-                return operators.unary(node.at.value, self.value(node.operand, scope), node.at)
+                return self._unary(node.at, self.value(node.operand, scope))
             case syntax.Comparison():
                 return self._comparison(node, scope)
             case syntax.Choice():
@@ -123,7 +140,8 @@ class Evaluator:
             case syntax.Call():
                 return self._function(node.at, [self.value(item, scope) for item in node.arguments])
             case syntax.Join() if self.in_formula:
-                return operators.joined([(self.value(part, scope), part.at) for part in reversed(node.parts)])
+                parts = [(self.value(part, scope), part.at) for part in reversed(node.parts)]
+                return self.budget.paid(operators.joined(parts), node.at)
         raise CircuitError("a join is not a constant", node.at.where, "a list goes in [ ]")
 
     def _chain(self, node: syntax.Chain, scope: Scope) -> Value:
@@ -133,7 +151,7 @@ class Evaluator:
             if symbol not in ("and", "or"):
                 left = self._binary(symbol, left, self.value(operand, scope), operator)
             elif isinstance(left, Term):
-                left = operators.term(symbol, (left, self.value(operand, scope)), operator)
+                left = self._term(symbol, (left, self.value(operand, scope)), operator)
             elif bool(as_number(left, operator)) == (symbol == "and"):
                 left = self.value(operand, scope)
         return left
@@ -147,7 +165,17 @@ class Evaluator:
             copies = max(as_integer(right, at), 0)
             self.budget.spend(max(len(left), 1) * copies, at)
             return left * copies
-        return operators.binary(symbol, left, right, at, in_formula=self.in_formula)
+        return self._arithmetic(symbol, left, right, at)
+
+    def _arithmetic(self, symbol: str, left: Value, right: Value, at: Token) -> Value:
+        value = operators.binary(symbol, left, right, at, in_formula=self.in_formula)
+        return value if type(value) is int and abs(value) < 1 << 62 else self.budget.paid(value, at)
+
+    def _unary(self, operator: Token, operand: Value) -> Value:
+        return self.budget.paid(operators.unary(operator.value, operand, operator), operator)
+
+    def _term(self, symbol: str, operands: Sequence[Value], at: Token) -> Value:
+        return self.budget.paid(operators.term(symbol, operands, at), at)
 
     def _comparison(self, node: syntax.Comparison, scope: Scope) -> Value:
         left = self.value(node.first, scope)
@@ -155,7 +183,7 @@ class Evaluator:
         for operator, operand in node.steps:
             right = self.value(operand, scope)
             holds = self._binary(operator.value, left, right, operator)
-            result = operators.term("and", (result, holds), operator) if isinstance(result, Term) else holds
+            result = self._term("and", (result, holds), operator) if isinstance(result, Term) else holds
             if holds == 0:
                 break
             left = right
@@ -165,16 +193,28 @@ class Evaluator:
         condition = self.value(node.condition, scope)
         if isinstance(condition, Term):
             sides = self.value(node.then, scope), self.value(node.otherwise, scope)
-            return operators.term("if", (condition, *sides), node.at)
+            return self._term("if", (condition, *sides), node.at)
         return self.value(node.then if as_number(condition, node.at) else node.otherwise, scope)
 
     def _comprehension(self, node: syntax.Comprehension, scope: Scope) -> Value:
         inner, items = dict(scope), []
-        for value in self.items(node.values, scope):
+        values = self.items(node.values, scope)
+        if isinstance(node.item, syntax.Comprehension) and node.condition is None:
+            self._afford_rows(len(values), node.item, {**scope, node.at.value: Term(0, None)})
+        for value in values:
             inner[node.at.value] = value
             if node.condition is None or self.holds(node.condition, inner):
                 items.append(self.value(node.item, inner))
         return tuple(items)
+
+    def _afford_rows(self, count: int, row: syntax.Comprehension, scope: Scope) -> None:
+        """Refuse a matrix that is too large before its first row, if its rows are all of one length."""
+        trial = Evaluator(self.constants, Budget(self.budget.spent))
+        try:
+            columns = length(trial.value(row.values, scope), row.at)
+        except CircuitError:
+            return
+        Budget(self.budget.spent).spend(count * columns, row.values.at)
 
     def _function(self, at: Token, arguments: list[Value]) -> Value:
         name = at.value
@@ -192,7 +232,7 @@ class Evaluator:
             raise CircuitError(f"{name} takes 1 argument, not {len(arguments)}", at.where)
         (argument,) = arguments
         if name in _OF_ONE_NUMBER:
-            return operators.unary(name, argument, at)
+            return self._unary(at, argument)
         if name == "len":
             return operators.width_of(argument, at) if isinstance(argument, Term) else length(argument, at)
         items = self.paid_for(argument, at)
@@ -201,11 +241,7 @@ class Evaluator:
     def _reduced(self, symbol: str, values: Iterable[Value], at: Token) -> Value:
         result = None
         for value in values:
-            result = (
-                value
-                if result is None
-                else operators.binary(symbol, result, value, at, in_formula=self.in_formula)
-            )
+            result = value if result is None else self._arithmetic(symbol, result, value, at)
         if result is None:
             raise CircuitError(f"{symbol} of an empty list has no value", at.where)
         return result

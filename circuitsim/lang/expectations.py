@@ -8,11 +8,14 @@ from circuitsim.circuit.expectations import Bits, Expectation, Formula, Referenc
 from circuitsim.circuit.ports import Port, Ports
 from circuitsim.errors import CircuitError, did_you_mean
 from circuitsim.lang import syntax
+from circuitsim.lang.costs import LEAST_COST
 from circuitsim.lang.evaluator import Budget, Evaluator, Scope, reversed_slice
 from circuitsim.lang.module import Module
 from circuitsim.lang.operators import Term, Value, as_expression
 from circuitsim.lang.syntax import Name, Node, Selection
 from circuitsim.lang.wires import no_such_bit
+
+_COST_OF_A_CHECK = 10
 
 
 class FormulaReader(Evaluator):
@@ -29,6 +32,7 @@ class FormulaReader(Evaluator):
 
     def formula(self, statement: syntax.ExpectFormula, scope: Scope) -> Formula:
         name, target = self._target(statement.target, scope)
+        self.budget.operate(LEAST_COST, statement.at)
         if len(set(target)) < len(target):
             raise CircuitError("the left side names a bit twice", statement.at.where)
         value, condition = (
@@ -40,7 +44,7 @@ class FormulaReader(Evaluator):
 
     def name(self, name: Name, scope: Scope) -> Value:
         if not self.is_constant(name.value, scope):
-            return _signal(self._port("input", name, scope).bits)
+            return self._signal(self._port("input", name, scope).bits, name)
         if self._ports["input"].find(name.value, any_case=False):
             raise CircuitError(
                 f"'{name.value}' is both an input and a constant", name.where, "rename one of them"
@@ -50,16 +54,23 @@ class FormulaReader(Evaluator):
     def selection(self, node: Selection, scope: Scope) -> Value:
         if not isinstance(node.at, Name) or self.is_constant(node.at.value, scope) or not _is_path(node):
             return super().selection(node, scope)
-        return _signal(self._select("input", node, scope)[1])
+        return self._signal(self._select("input", node, scope)[1], node.at)
+
+    def _signal(self, wires: tuple[str, ...], at: syntax.Token) -> Value:
+        self.budget.operate(LEAST_COST // 2, at)
+        return self.budget.paid(Term(Bits(wires), len(wires)), at)
 
     def _target(self, node: Node, scope: Scope) -> tuple[str, tuple[str, ...]]:
         if isinstance(node, syntax.Join):
             names, parts = zip(*[self._target(part, scope) for part in node.parts])
             return f"{{{', '.join(names)}}}", tuple([wire for part in reversed(parts) for wire in part])
         if isinstance(node, Selection):
-            return self._select("output", node, scope)
-        port = self._port("output", node.at, scope)
-        return port.name, port.bits
+            name, wires = self._select("output", node, scope)
+        else:
+            port = self._port("output", node.at, scope)
+            name, wires = port.name, port.bits
+        self.budget.operate(_COST_OF_A_CHECK * len(wires), node.at)
+        return name, wires
 
     def _select(self, side: str, node: Selection, scope: Scope) -> tuple[str, tuple[str, ...]]:
         """The selection as text, and its wires."""
@@ -103,10 +114,6 @@ class FormulaReader(Evaluator):
             f"the {side}s are {str(ports)[:200]}" if ports else f"add an '{side}' line"
         )
         raise CircuitError(f"there is no {side} '{name}'", at.where, hint)
-
-
-def _signal(wires: tuple[str, ...]) -> Term:
-    return Term(Bits(wires), len(wires))
 
 
 def _is_path(node: Node) -> bool:

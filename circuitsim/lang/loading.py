@@ -38,8 +38,21 @@ class Job:
         """How many subcircuit bodies have been elaborated."""
         self.depth = 0
         """How many are being elaborated now."""
+        self._wires_held = 0
+        self._wires_growing: list[Callable[[], int]] = []
         self._open: list[tuple[str, str, str]] = []
         self._loaded: dict[tuple[str, str], Any] = {}
+
+    @contextmanager
+    def holding(self, wire_count: Callable[[], int], at: Token) -> Iterator[None]:
+        """Count a body's wires, since bodies that are each within the limits can fill memory together."""
+        self._wires_growing.append(wire_count)
+        try:
+            wires = self._wires_held + sum(count() for count in self._wires_growing)
+            limits.DEFINED_WIRES.check(wires, at.where)
+            yield
+        finally:
+            self._wires_held += self._wires_growing.pop()()
 
     def load(self, purpose: str, at: Token, loader: Loader | None, read: Callable[[Loader, str], _T]) -> _T:
         """What `read` makes of the file that `at` names."""

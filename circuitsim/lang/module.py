@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from circuitsim import limits
 from circuitsim.circuit.builtins import COMPOSITE, PERCEPTRON
+from circuitsim.circuit.model import ALIAS, CONSTANT
 from circuitsim.circuit.numbers import exact
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.errors import CircuitError, Source, did_you_mean
@@ -81,6 +82,8 @@ class Module:
         source = Source(f"-D {name}", value.strip() if isinstance(value, str) else "")
         if isinstance(value, str):
             return self.evaluator.value(parse_expression(source), {})
+        if isinstance(value, range):
+            return value
         if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
             return tuple([self._given(name, item) for item in value])
         return exact(value, source.at())
@@ -95,7 +98,9 @@ class Module:
 
     def _define_gate(self, statement: syntax.GateDefinition) -> None:
         name, call = statement
-        kind = name.value.upper() if name.value.upper() in BUILT_IN else name.value
+        # Left as it is, a gate called alias or constant would pass for a node that is not a gate.
+        is_taken = name.value.upper() in BUILT_IN or name.value in (ALIAS, CONSTANT)
+        kind = name.value.upper() if is_taken else name.value
         base = BUILT_IN.get(call.at.value.upper())
         if kind in COMPOSITE or (base and base.kind in COMPOSITE):
             raise (
@@ -135,9 +140,12 @@ class Module:
     def _visible(self, key: _Key) -> list[_Definition]:
         return [self._own[key]] if key in self._own else self._imported.get(key, [])
 
+    def meaning(self, name: Token) -> Gate | Body | Subcircuit:
+        return self._meanings.get(name.value) or self._meanings.setdefault(name.value, self._look_up(name))
+
     def callee(self, call: Call, scope: Scope) -> Gate | Body:
         name = call.at
-        meaning = self._meanings.get(name.value) or self._meanings.setdefault(name.value, self._look_up(name))
+        meaning = self.meaning(name)
         if call.generics and not isinstance(meaning, Subcircuit):
             raise CircuitError(f"{name.value} takes no parameters in < >", name.where)
         if isinstance(meaning, Gate):
@@ -177,8 +185,8 @@ class Subcircuit:
     """A `circuit` definition, with the body that each choice of its parameters gives."""
 
     def __init__(self, definition: syntax.CircuitDefinition, module: Module) -> None:
-        self._definition = definition
-        self._module = module
+        self.definition = definition
+        self.module = module
         self._bodies: dict[tuple[object, ...], Body | None] = {}
         self._lists_in_keys: list[Sequence[Value]] = []
 
@@ -199,7 +207,7 @@ class Subcircuit:
         return body
 
     def _nested(self, values: Sequence[Value], call: Token) -> Body:
-        job, generics = self._module.job, self._definition.generics
+        job, generics = self.module.job, self.definition.generics
         if len(values) != len(generics):
             hint = (
                 f"it is defined as {call.value}<{', '.join(name.value for name in generics)}>"
@@ -225,7 +233,7 @@ class Subcircuit:
             job.depth -= 1
 
     def _elaborate(self, scope: Scope) -> Body:
-        definition, evaluator = self._definition, self._module.evaluator
+        definition, evaluator = self.definition, self.module.evaluator
         inputs = declare("input", [(port, scope) for port in definition.inputs], evaluator)
         outputs = declare("output", [(port, scope) for port in definition.outputs], evaluator)
         assignments = []
@@ -234,7 +242,8 @@ class Subcircuit:
                 message = "'input', 'output' and 'expect' cannot stand inside a circuit definition"
                 raise CircuitError(message, statement.at.where, "its ports are those in its heading")
             assignments.append((statement, inner))
-        wiring = Wiring(self._module, inputs, outputs)
-        wiring.connect(assignments)
+        wiring = Wiring(self.module, inputs, outputs)
+        with self.module.job.holding(wiring.wire_count, definition.at):
+            wiring.connect(assignments)
         wiring.wires.check_driven(outputs)
         return wiring.body

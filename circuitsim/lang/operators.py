@@ -11,17 +11,23 @@ from circuitsim import limits
 from circuitsim.circuit.expectations import Bits, Expression, Operation
 from circuitsim.circuit.numbers import Number, exact, spell
 from circuitsim.errors import CircuitError
+from circuitsim.lang.costs import bound_and_cost
 from circuitsim.lang.syntax import Token
 
 
 class Term:
-    """A part of a formula. Signals, slices, joins and bitwise mixes of them have a `width`."""
+    """A part of a formula. Signals, slices, joins and bitwise mixes of them have a `width`.
 
-    __slots__ = ("expression", "width")
+    Its size is about `bound` at most, and `unpaid` is its cost in bit operations until a Budget takes that.
+    """
 
-    def __init__(self, expression: Expression, width: int | None = None) -> None:
+    __slots__ = ("bound", "expression", "unpaid", "width")
+
+    def __init__(self, expression: Expression, width: int | None, bound: int = 0, cost: int = 0) -> None:
         self.expression = expression
         self.width = width
+        self.bound = (1 << width) - 1 if width else bound
+        self.unpaid = cost or width or 0
 
 
 Value = Number | Term | tuple[Any, ...] | range
@@ -100,7 +106,14 @@ def width_of(value: Value, at: Token) -> int:
 
 
 def term(symbol: str, operands: Sequence[Value], at: Token, width: int | None = None) -> Term:
-    return Term(Operation(symbol, tuple([as_expression(operand, at) for operand in operands])), width)
+    expression = Operation(symbol, tuple([as_expression(operand, at) for operand in operands]))
+    bounds, masks = [], []
+    for operand in operands:
+        bounds.append(operand.bound if isinstance(operand, Term) else abs(as_integer(operand, at)))
+        if operand.width if isinstance(operand, Term) else operand == bounds[-1]:
+            masks.append(bounds[-1])
+    bound, cost = bound_and_cost(symbol, bounds, masks)
+    return Term(expression, width, bound, cost)
 
 
 def binary(symbol: str, left: Value, right: Value, at: Token, *, in_formula: bool) -> Value:
@@ -122,7 +135,7 @@ def binary(symbol: str, left: Value, right: Value, at: Token, *, in_formula: boo
     if symbol == "<<" and a:
         _check_size(int(b), at, in_formula)
     elif symbol == "**":
-        _check_size((_size(a) - 1) * abs(as_integer(b, at)), at, in_formula)
+        _check_size((size_in_bits(a) - 1) * abs(as_integer(b, at)), at, in_formula)
     try:
         result: Number = exact(_FOLD[symbol](a, b))
     except (ZeroDivisionError, ValueError):
@@ -132,7 +145,7 @@ def binary(symbol: str, left: Value, right: Value, at: Token, *, in_formula: boo
         raise CircuitError(
             "a shift cannot be negative" if symbol in _SHIFTS else "division by zero", at.where
         ) from None
-    _check_size(_size(result), at, in_formula)
+    _check_size(size_in_bits(result), at, in_formula)
     return result
 
 
@@ -145,7 +158,7 @@ def unary(symbol: str, operand: Value, at: Token) -> Value:
         return term(symbol, (operand, width_of(operand, at)), at)
     if isinstance(operand, Term):
         return (
-            Term(operand.expression)
+            Term(operand.expression, None, operand.bound)
             if symbol == "+"
             else term("neg" if symbol == "-" else symbol, (operand,), at)
         )
@@ -175,7 +188,7 @@ def joined(parts: Sequence[tuple[Value, Token]]) -> Term:
     return Term(expression, len(wires))
 
 
-def _size(number: Number) -> int:
+def size_in_bits(number: Number) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 

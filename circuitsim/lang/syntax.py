@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from circuitsim.errors import Location, Source
@@ -193,6 +194,15 @@ class ExpectTable(NamedTuple):
 
 Expect = ExpectFormula | ExpectFile | ExpectTable
 Statement = Assignment | PortLine | Const | GateDefinition | CircuitDefinition | Import | For | If | Expect
+
+
+def statement_count(statements: Sequence[Statement]) -> int:
+    """With those inside their blocks."""
+    pending = list(statements)
+    for statement in pending:
+        if isinstance(statement, For | If):
+            pending += statement.body if isinstance(statement, For) else statement.then + statement.otherwise
+    return len(pending)
 
 
 class File(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from circuitsim import limits
 from circuitsim.errors import CircuitError
-from circuitsim.lang.evaluator import Budget, Evaluator, Scope
+from circuitsim.lang.evaluator import Evaluator, Scope
 from circuitsim.lang.syntax import (
     Assignment,
     CircuitDefinition,
@@ -22,8 +22,6 @@ Step = tuple[Statement, Scope]
 
 def unroll(statements: Sequence[Statement], scope: Scope, evaluator: Evaluator) -> list[Step]:
     """Each statement that is reached, with the scope that it is reached in."""
-    if not {For, If}.isdisjoint(map(type, statements)):
-        _Rehearsal(Evaluator(evaluator.constants, Budget(evaluator.budget.spent))).block(statements, scope)
     unroller = _Unroller(evaluator)
     unroller.block(statements, scope)
     return unroller.steps
@@ -75,46 +73,3 @@ class _Unroller:
                 return statement.otherwise
             statement = statement.otherwise[0]
         return statement.then
-
-
-class _Rehearsal(_Unroller):
-    """Counts an innermost loop without running it, so that a file past the limits is refused at once."""
-
-    def __init__(self, evaluator: Evaluator) -> None:
-        super().__init__(evaluator)
-        self._reached = 0
-        self._is_innermost: dict[int, bool] = {}
-
-    def reach(self, statement: Statement, scope: Scope) -> None:
-        self._count(1, statement.at)
-
-    def loop(self, loop: For, scope: Scope) -> None:
-        if id(loop) not in self._is_innermost:
-            self._is_innermost[id(loop)] = not _has_loop(loop.body)
-        if self._is_innermost[id(loop)]:
-            self._count(len(self.evaluator.items(loop.values, scope)) * _fewest_steps(loop.body), loop.at)
-        else:
-            super().loop(loop, scope)
-
-    def _count(self, steps: int, at: Token) -> None:
-        self._reached += steps
-        if self._reached > limits.GATES.most:
-            raise limits.GATES.error(at.where)
-
-
-def _has_loop(statements: Sequence[Statement]) -> bool:
-    pending = list(statements)
-    for statement in pending:
-        if isinstance(statement, If):
-            pending += statement.then + statement.otherwise
-    return any(isinstance(statement, For) for statement in pending)
-
-
-def _fewest_steps(statements: Sequence[Statement]) -> int:
-    steps = 0
-    for statement in statements:
-        if isinstance(statement, If):
-            steps += min(_fewest_steps(statement.then), _fewest_steps(statement.otherwise))
-        else:
-            steps += not isinstance(statement, Const)
-    return steps

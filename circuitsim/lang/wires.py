@@ -45,6 +45,8 @@ class Wires:
         self.guesses: list[Guess] = []
         self.inferred_inputs: list[str] = []
         self.names_read: set[str] = set()
+        self.settled = 0
+        """How many bits the undeclared buses have."""
         self._members: dict[str, dict[int, Token]] = {}
         self._ports: dict[str, Port] = {}
         self._inputs = inputs
@@ -123,6 +125,7 @@ class Wires:
     def settle(self, path: str, width: int) -> Signal:
         """The wires of a claimed path, now that its width is known."""
         wires = self.known[path] = bus_wires(path, width)
+        self.settled += width - 1
         return wires
 
     def check_driven(self, outputs: Side) -> None:

@@ -48,6 +48,9 @@ class Wiring:
         # A layer of perceptrons spreads one bus many times, and can share the pieces.
         self._single = cache(lambda wire: (wire,))
 
+    def wire_count(self) -> int:
+        return max(len(self.wires.drivers), len(self.wires.known) + self.wires.settled) + len(self.made_up)
+
     def connect(self, assignments: Sequence[tuple[Assignment, Scope]]) -> None:
         lines, wires = self._claim(assignments), self.wires
         postponed: dict[int, list[Guess]] = {}
@@ -128,8 +131,11 @@ class Wiring:
         if isinstance(node, _REFERENCES) and self._is_wire(node, scope):
             return self.wires.read(node, scope)
         if isinstance(node, syntax.Join):
-            parts = [self._signal(part, scope, stem) for part in node.parts]
-            limits.BUS_WIDTH.check(sum(map(len, parts)), node.at.where)
+            parts, width = [], 0
+            for part in node.parts:
+                parts.append(self._signal(part, scope, stem))
+                width += len(parts[-1])
+                limits.BUS_WIDTH.check(width, node.at.where)
             return tuple([wire for part in reversed(parts) for wire in part])
         if isinstance(node, Call):
             results = self._call(node, scope, stem, None)
@@ -178,7 +184,7 @@ class Wiring:
                 signals.append(self._signal(node, scope, stem))
             else:
                 signals += self._spread(node, scope, stem)
-                limits.GATES.check(len(signals), node.at.where)
+                limits.CONNECTIONS.check(len(signals), node.at.where)
         return signals
 
     def _spread(self, node: syntax.Spread, scope: Scope, stem: str) -> list[Signal]:

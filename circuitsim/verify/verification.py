@@ -13,6 +13,7 @@ from typing import Any
 
 from circuitsim import formats
 from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.defines import SharedDefines, refuse_unused
 from circuitsim.circuit.expectations import Expectation, Reference, Table
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine.control import Control, thread_count
@@ -38,6 +39,8 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
     and `min_accuracy=`; `Options` lists them all.
     """
     options = Options.from_keywords(keywords)
+    if options.defines:
+        options = replace(options, defines=SharedDefines(options.defines))
     deadline = time.monotonic() + float(options.timeout or math.inf)
     control = Control(thread_count(options.threads), deadline, backend=options.backend)
     if options.progress:
@@ -62,6 +65,8 @@ def _loading(options: Options) -> dict[str, Any]:
 
 def lower_checks(circuit: Circuit, options: Options) -> Checks:
     expectations = [_expectation(given, options) for given in _each(options.expect)]
+    if isinstance(options.defines, SharedDefines):
+        refuse_unused(options.defines.unused, circuit.constants, Source(circuit.file).at())
     if formulas := _each(options.formula):
         from circuitsim.lang import parse_formula
 

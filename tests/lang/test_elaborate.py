@@ -259,3 +259,10 @@ def test_words_that_are_not_reserved():
                 f"input {name}, {other}\ny = AND({name}, {other})\nexpect y = {name} and {other} when {name}"
             )
             assert cs.parse(text).inputs == (name, other)
+
+
+@pytest.mark.parametrize("name", ["alias", "constant"])
+def test_a_gate_is_a_gate_whatever_it_is_called(name):
+    circuit = cs.parse(f"gate {name} = PERCEPTRON(w=1, theta=1.5)\ny = {name}(a, b)\nexpect y = a & b")
+    assert cs.info(circuit).gates == 1
+    assert cs.verify(circuit, only="NAND").verdict == "fail"

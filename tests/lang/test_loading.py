@@ -96,3 +96,11 @@ def test_an_error_in_an_inline_table_has_the_line_of_the_file():
         cs.verify(circuit)
     assert caught.value.line == 5
     assert circuit.origin("z").where.line == 7
+
+
+def test_a_define_may_belong_to_the_expectation_alone(write):
+    answer = write("answer.circ", "const N = 2\ninput a[N]\noutput y[N]\nexpect y = ~a")
+    circuit = write("mine.circ", "input a[4]\noutput y[4]\ny = NOT(a)")
+    assert cs.verify(circuit, expect=answer, defines={"N": 4}).verdict == "pass"
+    with pytest.raises(cs.CircuitError, match="cannot set 'M'"):
+        cs.verify(circuit, expect=answer, defines={"N": 4, "M": 4})

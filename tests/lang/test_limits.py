@@ -1,0 +1,127 @@
+"""Each way past a limit is refused early, in a process whose memory and time are capped."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+import circuitsim as cs
+from circuitsim import limits
+from circuitsim.errors import Source
+from circuitsim.formats.loading import FileLoader
+from circuitsim.lang.forecast import refuse_if_too_large
+from circuitsim.lang.loading import Job
+from circuitsim.lang.module import Module
+
+MEMORY_BYTES = 600 << 20
+SECONDS_EACH = 4
+CAPPED = f"""
+import json, resource, sys, time
+resource.setrlimit(resource.RLIMIT_AS, ({MEMORY_BYTES}, {MEMORY_BYTES}))
+resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+import circuitsim as cs
+for text in json.load(sys.stdin):
+    start = time.process_time()
+    try:
+        message = cs.verify(cs.parse(text)).verdict
+    except (cs.CircuitError, MemoryError) as error:
+        message = getattr(error, "message", "out of memory")
+    print(json.dumps([text, message, time.process_time() - start]), flush=True)
+"""
+
+WIDE = "input x[65536], a, b\n"
+ADDER = "circuit add(a, b, c) -> (s, t) { s = XOR(a, b, c); t = MAJ(a, b, c) }\n"
+CHAIN = "circuit f<N>(a) -> y { t[0] = a; for i in range(N) { t[i + 1] = XOR(t[i], a) }; y = t[N] }\n"
+WORDS = "input a[512], b[512]\noutput y\ny = a[0]\n"
+BITS = "input a, b\noutput y\ny = a\n"
+TOO_MUCH = {
+    limits.GATES: [
+        WIDE + "for i in range(100) { t[i][65535:0] = x }",
+        WIDE + "".join(f"t{i}[65535:0] = x\n" for i in range(100)),
+        WIDE + "".join(f"t{i} = NOT(x)\n" for i in range(100)),
+        WIDE + "for i in range(10**6) { t[8 * (i + 1) - 1 : 8 * i] = u[i + 7 : i] }",
+        WIDE + "for i in range(10**6) { t[i] = NOT(x[7:0]) }",
+        WIDE + "t[0] = x[3:0]\nfor i in range(2 * 10**6) { t[i + 1] = NOT(t[i]) }",
+        "for i in range(2 * 10**6) { t[i] = XOR(a, b) }",
+        "for i in range(2 * 10**6) { t[i] = AND(NOT(a), NOT(b)) }",
+        "for i in range(2 * 10**6) { if i % 2 { t[i] = XOR(a, b) } else { t[i] = MUX(a, b, c) } }",
+        "for i in range(2000) { for j in range(i) { t[i][j] = XOR(a, b) } }",
+        "for i in range(3 * 10**6) { for j in range(2) { t[i][j] = a } }",
+        ADDER + "for i in range(10**6) { s[i], c[i + 1] = add(a, b, c[i]) }",
+        CHAIN + "y = f<10**6>(a)\nz = f<10**6 + 1>(a)",
+        CHAIN + "for i in range(200) { y[i] = f<9000>(a) }",
+    ],
+    limits.CONNECTIONS: [WIDE + "for i in range(1000) { t[i] = AND(*x) }"],
+    limits.BUS_WIDTH: [WIDE + f"y = {{{'x[65535:1], ' * 3000}x}}"],
+    limits.PORT_BITS: ["".join(f"input x{i}[65536]\n" for i in range(100))],
+    limits.CIRCUIT_VARIANTS: [
+        "circuit f<N>(a) -> y { y = a }\nfor i in range(4 * 10**6) { t[i] = f<i + 1>(a) }"
+    ],
+    limits.LOOP_ITERATIONS: [
+        "const W = [[i * j + 1 for j in range(4000)] for i in range(4000)]",
+        "const B = 2**13000\nconst W = [B + i for i in range(9 * 10**6)]",
+        "circuit f(a) -> y { for i in range(10**4) { for j in range(10**4) { } }; y = a }\nz = f(a)",
+    ],
+    limits.FORMULA_TOTAL: [
+        WORDS + "expect y = sum([a * (b + i) for i in range(1000)])",
+        WORDS + "for i in range(1000) { expect y = a // (b + i) }",
+        WORDS + "expect y = sum([a] * 10**6)",
+        WORDS + "expect y = a ** 100",
+        f"input a\noutput y[9000]\ny = 0\nexpect {{{'y, ' * 9000}y}} = a",
+        BITS + "for i in range(4 * 10**6) { expect y = a }",
+    ],
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")
+def test_refusals_come_within_seconds_and_bounded_memory():
+    wanted = {text: limit.error().message for limit, texts in TOO_MUCH.items() for text in texts}
+    child = subprocess.run(
+        [sys.executable, "-c", CAPPED], input=json.dumps(list(wanted)), capture_output=True, text=True
+    )
+    results = [json.loads(line) for line in child.stdout.splitlines()]
+    assert {text: message for text, message, _ in results} == wanted, child.stderr
+    assert [text for text, _, seconds in results if seconds > SECONDS_EACH] == []
+
+
+FITS = [
+    *(path.read_text(encoding="utf-8") for path in sorted((ROOT / "circuits").glob("*.circ"))),
+    "input x[8]\nt[0] = x\nfor i in range(9) { t[i + 1] = NOT(t[i]) }\ny = t[9]",
+    "input x[8]\nt[0] = x\nfor i in range(9) { u[i] = NOT(t[1]) }\nt[1] = x[0]",
+    "input x[8]\nt[0] = x\nt[1][0] = x\nfor i in range(9) { u[i] = NOT(t[0][0]) }",
+    "input x[8]\nt[0] = x\n`t[1]` = x[0]\nfor i in range(9) { u[i] = NOT(t[1]) }",
+    "input x[8]\nconst i = 7\nfor i in range(8) { t[i] = x[i:0] }",
+    "input x[9]\nfor i in range(8) { const j = i; for i in range(j, 8) { t[j][i] = x[8 + j - i : j - j] } }",
+    "input x[8]\nfor i in range(8) { if i == 3 { t[i] = XOR(x, x) } else if i { t[i] = x[0] } }",
+    "input x[8]\nfor i in range(8) { if i > 9 { for j in range(10**9) { t[j] = nothing(x) } } }\ny = x",
+    "input x[8]\ncircuit f<N>(a[N]) -> y { y = AND(*a) }\nfor i in range(1, 9) { y[i] = f<i>(x[i - 1:0]) }",
+    "input x[2]\ncircuit f(`a[0]`, `a[1]`) -> y { y = XOR(`a[0]`, `a[1]`) }\ny = f(x)",
+    "circuit f<N>(a) -> y { if N { y = f<N - 1>(a) } else { y = a } }\nfor i in [0, 4] { y[i] = f<i>(a) }",
+    "circuit f<W>(a) -> y { for i in range(9 - 3 * len(W)) { t[i] = a }; y = a }\nz = f<[1, 2, 3]>(a)",
+]
+
+
+@pytest.mark.parametrize("text", FITS, ids=range(len(FITS)))
+def test_the_forecast_never_counts_more_than_is_built(text, monkeypatch):
+    monkeypatch.chdir(ROOT / "circuits")
+    size = len(cs.parse(text).order)
+    monkeypatch.setattr(limits, "GATES", limits.GATES._replace(most=size))
+    refuse_if_too_large(Module(Source("t.circ", text), {}, FileLoader(), Job()))
+
+
+def test_the_definitions_of_a_file_are_counted_together(monkeypatch):
+    monkeypatch.setattr(limits, "DEFINED_WIRES", limits.DEFINED_WIRES._replace(most=1000))
+    with pytest.raises(cs.CircuitError, match="wires in the circuit definitions"):
+        cs.parse("circuit f<N>(a) -> y { t[99:0] = 0; y = f<N + 1>(a) }\nz = f<0>(b)")
+
+
+def test_large_formulas_of_ordinary_kinds_are_let_through():
+    circuit = cs.parse(
+        "input a[1024], b[1024]\noutput y\ny = a[0]\n"
+        "expect y = a * b\n"
+        "expect y = sum([a[i] * (i - 500) for i in range(1024)]) > popcount(b)\n"
+        "expect y = (a << (b & 63)) + (1 << b % 64) + (a >> b)"
+    )
+    assert len(circuit.expectations) == 3
