@@ -9,12 +9,19 @@ import click
 from circuitsim import limits
 from circuitsim.cli.common import circuit_options
 from circuitsim.errors import CircuitError, Source
-from circuitsim.files import replacing
+from circuitsim.files import refuse_overwrite, replacing
 from circuitsim.formats import load
 from circuitsim.report.radixes import RADIXES
 from circuitsim.report.table_writers import FORMATS, table_bytes
 
-_FORMAT_OF = {".csv": "csv", ".tsv": "tsv", ".md": "markdown", ".pla": "pla", ".truth": "truth"}
+_FORMAT_OF = {
+    ".txt": "text",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".md": "markdown",
+    ".pla": "pla",
+    ".truth": "truth",
+}
 
 
 @click.command()
@@ -35,16 +42,21 @@ def table(file: str, output: str | None, format: str | None, radix: str, loading
     """
     opened: list[str] = []
     circuit = load(file, opened=opened, **loading)
-    format = format or _FORMAT_OF.get(os.path.splitext(output or "")[1].lower(), "text")
-    pieces = table_bytes(circuit, format, radix)
+    refuse_overwrite([output] if output else [], opened)
+    pieces = table_bytes(circuit, format or _format_of(output or ""), radix)
     if output is None or output == "-":
         for piece in pieces:
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
         return
-    where = Source(output).at()
-    if os.path.exists(output) and any(os.path.samefile(output, path) for path in opened):
-        raise CircuitError("the circuit is read from this file, so its table would replace it", where)
-    limits.WRITTEN_ROWS.check(1 << len(circuit.inputs), where)
+    limits.WRITTEN_ROWS.check(1 << len(circuit.inputs), Source(output).at())
     with replacing(output) as target:
         target.writelines(pieces)
+
+
+def _format_of(path: str) -> str:
+    extension = os.path.splitext(path)[1].lower() or ".txt"
+    if extension not in _FORMAT_OF:
+        hint = f"end the name in one of {' '.join(_FORMAT_OF)}, or give --format"
+        raise CircuitError(f"a table is not written as {extension}", Source(path).at(), hint)
+    return _FORMAT_OF[extension]

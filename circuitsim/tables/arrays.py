@@ -45,11 +45,15 @@ class ArrayTable(BaseTable):
         try:
             matrix = np.asarray(values)
             if matrix.dtype == object:
-                matrix = np.array(matrix.tolist())
+                values = matrix.tolist()
+                matrix = np.array(values)
+            if isinstance(values, list | tuple) and matrix.dtype.kind == "f" and (abs(matrix) >= 2**53).any():
+                # NumPy has rounded long integers, to share one type with the other numbers.
+                matrix = np.array(values, dtype=object)
         except ValueError:
             raise CircuitError(f"the rows of {name} differ in length", self.where) from None
-        whole = matrix.dtype == object and all(isinstance(value, int) for value in matrix.flat)
-        if matrix.ndim not in (1, 2) or not (matrix.dtype.kind in "biuf" or whole):
+        numeric = matrix.dtype == object and all(isinstance(value, int | float) for value in matrix.flat)
+        if matrix.ndim not in (1, 2) or not (matrix.dtype.kind in "biuf" or numeric):
             raise CircuitError(f"{name} must be an array of numbers, with a row for each sample", self.where)
         if not len(matrix):
             raise CircuitError(f"{name} has no rows", self.where)
@@ -91,13 +95,19 @@ class ArrayTable(BaseTable):
         return [bit_column(column) for column in high]
 
     def _words(self, name: str, matrix: NDArray[Any], place: int, width: int) -> list[int]:
+        import numpy as np
+
         if width == 1:
             return self._bits(name, matrix[:, place : place + 1], place)
         values = matrix[:, place].tolist()
         least, mask = -(1 << width - 1), ones(width)
+        exact_below = 2 << np.finfo(matrix.dtype if matrix.dtype.kind == "f" else float).nmant
         for row, value in enumerate(values):
             if not least <= value <= mask or value % 1:
                 raise CircuitError(
                     f"{name}[{row}, {place}] is not a whole number of {width} bits", self.where
                 )
+            if isinstance(value, float) and abs(value) >= exact_below:
+                message = f"{name}[{row}, {place}] is a float too large to hold its low bits"
+                raise CircuitError(message, self.where, "give the array an integer type")
         return to_columns([int(value) & mask for value in values], width)

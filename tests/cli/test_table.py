@@ -30,6 +30,13 @@ def test_does_not_replace_its_own_circuit(cli, write):
     assert circuit.read_text() == OR
 
 
+def test_refuses_an_extension_that_it_does_not_write(cli, write, tmp_path):
+    circuit, table = write("or.circ", OR), tmp_path / "or.xlsx"
+    assert "not written as .xlsx" in cli("table", circuit, "-o", table).stderr
+    assert not table.exists()
+    assert cli("table", circuit, "-o", table, "--format", "csv").exit_code == 0
+
+
 def test_refuses_a_file_that_no_disk_holds(cli, write, tmp_path):
     result = cli("table", write("wide.circ", "input x[64]\ny = OR(*x)"), "-o", tmp_path / "t.csv")
     assert (result.exit_code, "past the limit" in result.stderr) == (2, True)

@@ -58,3 +58,12 @@ def test_refusals(X, Y, cause):
 def test_verify_scores_each_sample():
     score = cs.verify(cs.parse("y = AND(a, b)"), data=([[1, 1], [1, 1], [0, 1]], [1, 0, 0]))["y"]
     assert (score.tp, score.fp, score.fn, score.tn) == (1, 1, 0, 1)
+
+
+def test_long_integers_are_never_rounded():
+    circuit = cs.parse("input a[64], b\noutput y\ny = a[0]")
+    for X in ([[2**63 + 1, 1], [2, -1]], [[2**60 + 1, 1.0], [2, 0.0]]):
+        assert cs.verify(circuit, data=(X, [1, 0])).verdict == "pass"
+    for X in (np.array([[2**60 + 1, 1.0]]), np.array([[2**24 + 1, 1]], np.float32)):
+        with pytest.raises(cs.CircuitError, match="too large to hold its low bits"):
+            cs.verify(circuit, data=(X, [1]))
