@@ -26,6 +26,7 @@ MOST_LISTED_INPUTS = 8
 """A gate with more inputs lists three rows: all low, the nearest to the boundary, and all high."""
 
 _FIGURES = ("norm", "normal", "origin_distance", "slope", "intercept", "margin", "margin_at_most", "ties")
+_POINT_HINT = "separate coordinates with commas, as in 0.3,0.8"
 
 Coordinates = tuple[Number, ...]
 
@@ -208,8 +209,7 @@ def explain(circuit: Circuit, gate: str | None = None, *, at: Iterable[Any] = ()
         gates, origins = circuit.gates(), circuit.origins()
         chosen = {wire: (gates[wire], origin.where) for wire, origin in origins.items() if origin.is_gate}
     else:
-        circuit.gate(gate)  # Refuses an unknown wire, with the nearest name.
-        wire = source_of(circuit, gate)
+        wire = _gate_wire(circuit, gate)
         chosen = {gate: (circuit.gate(wire), circuit.origin(wire).where)}
     if points:
         _check_dimensions(points, [perceptron for perceptron, _ in chosen.values()], gate)
@@ -239,11 +239,26 @@ def real(value: Number) -> float:
     return -size if value < 0 else size
 
 
+def _gate_wire(circuit: Circuit, name: str) -> str:
+    port = circuit.output_ports.find(name)
+    if port and name not in circuit.graph:
+        hint = f"each bit has its own gate: name one, such as '{port.bits[0]}'"
+        raise CircuitError(f"'{name}' is a bus", hint=hint)
+    circuit.gate(name)  # Refuses an input, and an unknown wire with the nearest name.
+    wire = source_of(circuit, name)
+    if circuit.origin(wire) is None:
+        raise CircuitError(f"'{name}' is another name for the input '{wire}', so no gate drives it")
+    return wire
+
+
 def _points(at: Iterable[Any]) -> list[Coordinates]:
     items = list(at)
     if not all(isinstance(item, Iterable) and not isinstance(item, str) for item in items):
         items = [items]
-    return [tuple(map(exact, item)) for item in items]
+    try:
+        return [tuple(map(exact, item)) for item in items]
+    except CircuitError as error:
+        raise CircuitError(error.message, hint=_POINT_HINT) from None
 
 
 def _check_dimensions(points: list[Coordinates], gates: list[Perceptron], name: str | None) -> None:
@@ -254,7 +269,7 @@ def _check_dimensions(points: list[Coordinates], gates: list[Perceptron], name: 
         problem = f"'{name}' has {len(gates[0].inputs)}" if name else "no gate has that many"
         raise CircuitError(
             f"the point has {count} coordinate{'s' * (count != 1)}, one for each input, but {problem}",
-            hint="separate coordinates with commas, as in 0.3,0.8",
+            hint=_POINT_HINT,
         )
 
 

@@ -85,3 +85,25 @@ def test_mistakes(explain, arguments, message):
     result = explain("y = AND(a, b)", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["s"], "such as 's[0]'"),
+        (["--at", "0.3 0.8"], "separate coordinates with commas"),
+    ],
+)
+def test_a_near_miss_says_what_to_do(explain, arguments, message):
+    result = explain("input a[2]\noutput s[2]\ns = NOT(a)", *arguments)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+def test_a_define_may_belong_to_the_circuit_or_to_its_expectation(explain, write, tmp_path):
+    spec = write("spec.circ", "const K = 0\ninput a, b\noutput y\nexpect y = a & b & K")
+    options = ["-D", "T=0.4", "-D", "K=1", "--expect", spec, "--plot", tmp_path / "y.svg"]
+    text = "const T = 0.6\ny = AND(a, b, theta=T)"
+    assert explain(text, *options).exit_code == 0
+    assert (tmp_path / "y.svg").read_text(encoding="utf-8").count(">FP<") == 2
+    assert "cannot set 'Q'" in explain(text, *options, "-D", "Q=1").stderr

@@ -118,7 +118,7 @@ def test_choosing_gates_and_points():
     ("gate", "at", "message"),
     [
         ("a", (), "is an input"),
-        ("same", (), "is an input"),
+        ("same", (), "another name for the input 'a'"),
         ("yy", (), "did you mean 'y'"),
         ("y", (1, 2, 3), "3 coordinates.*'y' has 2"),
         (None, (1,), "no gate has that many"),
