@@ -77,9 +77,13 @@ def _section(outcome: Outcome, with_plots: bool) -> Iterator[Html]:
         return
     yield tag("p", summary(outcome))
     yield html_scores.remarks(outcome)
-    for heading, content in _parts(outcome, with_plots):
-        if content:
-            yield joined([tag("h3", heading), content])
+    try:
+        for heading, content in _parts(outcome, with_plots):
+            if content:
+                yield joined([tag("h3", heading), content])
+    except Exception as error:
+        # One file's pictures must not cost a whole class its page.
+        yield tag("p", f"The rest could not be drawn ({type(error).__name__}: {error}).", kind="aside")
 
 
 def _parts(report: Report, with_plots: bool) -> Iterator[tuple[str, Html]]:
@@ -87,9 +91,10 @@ def _parts(report: Report, with_plots: bool) -> Iterator[tuple[str, Html]]:
     yield "Errors as numbers", html_scores.errors_table(report.errors or ())
     yield "Confusion matrices", html_scores.confusion_matrices(report.outputs)
     yield "First wrong rows", html_scores.wrong_rows_table(report.outputs)
-    if report.circuit is None:
+    # What took too long to prepare for checking would take as long to prepare for a picture.
+    if report.circuit is None or report.checks is None:
         return
-    if not report.outputs:
+    if report.verdict == "unchecked":
         yield "Truth table", html_scores.truth_table_head(report.circuit)
     pictures, can_draw = Pictures(report, report.circuit), has_plot_extra()
     yield "Map of the wrong rows", pictures.karnaugh_maps()

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from circuitsim.circuit.model import Circuit
 from circuitsim.report import labels
 from circuitsim.report.figures import count_text, figure_text, ratio_text
 from circuitsim.report.markup import Cell, Html, joined, table, tag
-from circuitsim.report.truth_table import TruthTable
+from circuitsim.report.truth_table import table_head
 from circuitsim.verify.scores import RATIOS, Counterexample, OutputScore, Report, WordErrors
 
 _VERDICT_MARKS = {"pass": "✓", "fail": "✗", "error": "!", "unproven": "?", "unchecked": "–"}
@@ -114,10 +113,8 @@ def wrong_rows_table(scores: Sequence[OutputScore]) -> Html:
 def truth_table_head(circuit: Circuit) -> Html:
     ports = [*circuit.input_ports, *circuit.output_ports]
     size = min(_MOST_TABLE_ROWS, 1 << len(circuit.inputs))
-    rows = [
-        [Cell(f"{value:0{port.width}b}") for port, value in zip(ports, row)]
-        for row in islice(TruthTable(circuit), size)
-    ]
+    lines = table_head(circuit, size).split("\n")[1 : size + 1]
+    rows = [[Cell(bits) for bits in line.split() if bits != "|"] for line in lines]
     more = f"The first {size} of {count_text(1 << len(circuit.inputs))} rows."
     note = tag("p", more, kind="aside") if size < 1 << len(circuit.inputs) else ""
     return joined([table([port.name for port in ports], rows), note])
@@ -153,10 +150,12 @@ def _confusion_matrix(score: OutputScore) -> Html:
 
 def _ratio_cell(score: OutputScore, name: str) -> Cell:
     ratio = score.ratio(name)
+    if ratio is None:
+        return Cell("?" if score.tp is None else ratio_text(None))
+    parts = ["~" * (not score.exact) + ratio_text(ratio)]
     if span := score.intervals.get(name):
-        low, high = (ratio_text(end) for end in span)
-        return Cell(joined([ratio_text(ratio), tag("small", f"{low} to {high}")]), ratio)
-    return Cell("?" if ratio is None and score.tp is None else ratio_text(ratio), ratio)
+        parts.append(tag("small", " to ".join(map(ratio_text, span))))
+    return Cell(joined(parts), ratio)
 
 
 def _count_cell(score: OutputScore, name: str) -> Cell:

@@ -33,5 +33,7 @@ def report_html(report: Report) -> str:
         html_scores.outputs_table(report.outputs, sortable=False),
         html_scores.errors_table(report.errors or (), sortable=False),
         html_scores.wrong_rows_table(report.outputs),
-        html_scores.truth_table_head(report.circuit) if report.circuit and not report.outputs else "",
+        html_scores.truth_table_head(report.circuit)
+        if report.circuit and report.verdict == "unchecked"
+        else "",
     )

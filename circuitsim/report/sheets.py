@@ -24,7 +24,7 @@ class Result(NamedTuple):
 
 
 class Bus(NamedTuple):
-    """Columns of a number and of its expected value: of one width, in two's complement, low bit first."""
+    """Columns of a bus and of the bits that it should have, low bit first."""
 
     name: str
     actual: Sequence[int]
@@ -85,11 +85,11 @@ class _Computed(Sheet):
         expectations = {bit.expectation for bit in self.bits}
         for word in self.checks.words:
             if word.expectation in expectations:
-                width = max(len(word.actual.bits), len(word.expected.bits)) + 1
-                signals = [word.scored, *word.actual.resized(width), *word.expected.resized(width)]
+                width = len(word.actual.bits)
+                signals = [word.scored, *word.actual.bits, *word.expected.resized(width)]
                 scored, *columns = self._evaluate(signals)
                 actual, expected = columns[:width], columns[width:]
-                wrong = _differing(actual[: len(word.actual.bits)], expected) & scored
+                wrong = _differing(actual, expected) & scored
                 yield Bus(word.name, actual, expected, wrong, word.actual.low < 0)
 
     def _results(self) -> Iterator[Result]:
@@ -105,18 +105,11 @@ class _Listed(Sheet):
     rows: Rows
 
     def buses(self) -> Iterator[Bus]:
-        signed = self.checks.signed
         for port in self.checks.circuit.output_ports:
             if port.width > 1 and all(wire in self.results for wire in port.bits):
                 actual, expected, scored = zip(*(self.results[wire] for wire in port.bits))
                 wrong = reduce(operator.and_, scored, _differing(actual, expected))
-                yield Bus(
-                    port.name,
-                    [*actual, actual[-1] * signed],
-                    [*expected, expected[-1] * signed],
-                    wrong,
-                    signed,
-                )
+                yield Bus(port.name, actual, expected, wrong, self.checks.signed)
 
     def _results(self) -> Iterator[Result]:
         for wire, actual in zip(self.outputs, self._wires(self.outputs)):

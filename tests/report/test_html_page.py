@@ -111,6 +111,11 @@ def test_the_heat_map_holds_each_rows_error(signed, from_table, write):
     assert drawn.tolist() == [[abs((a ^ b) - (a | b)) for a in values] for b in values]
 
 
+def test_the_heat_map_wraps_the_expected_value_as_the_bus_does():
+    drawn = heat(cs.verify(cs.parse(CARRYLESS), formula="s = a - b")).images[0].get_array()
+    assert drawn.tolist() == [[abs((a ^ b) - (a - b) % 16) for a in range(16)] for b in range(16)]
+
+
 def test_a_small_error_on_a_wide_bus_is_not_lost():
     circuit = cs.parse("input a[4], b[4]\noutput s[90]\nfor i in range(90) { s[i] = 1 }")
     drawn = heat(cs.verify(circuit, formula="s = 2**90 - 1 - a")).images[0].get_array()
@@ -141,8 +146,19 @@ def test_unknown_counts_estimates_and_errors(page, no_extra):
     unchecked = cs.verify(cs.parse("y = NOT(a)"))
     found = page(open_report, late, unchecked, failures=[("bad.circ", cs.CircuitError("no <gate>"))])
     assert {"4 files: 1 error, 2 unproven, 1 unchecked", "no <gate>"} <= set(found.parts[""])
-    assert {"?", "? open", "0.7000 to 1.0000", "sample, estimated"} <= set(found.parts["Outputs"])
+    assert {"?", "? open", "~1.0000", "0.7000 to 1.0000", "sample, estimated"} <= set(found.parts["Outputs"])
     assert found.parts["Truth table"][:6] == ["a", "y", "0", "1", "1", "0"]
+
+
+def test_a_file_that_ran_out_of_time_is_not_worked_on_again(page):
+    assert list(page(cs.Report("slow.circ", "unproven", cs.parse(MISWEIGHTED))).parts) == [""]
+
+
+def test_a_failed_picture_spares_the_other_files(page, no_extra, monkeypatch):
+    monkeypatch.setattr("circuitsim.report.karnaugh.karnaugh_map", lambda *_: bytes(1 << 62))
+    found = page(cs.verify(cs.parse(MISWEIGHTED)), cs.verify(cs.parse("y = NOT(a)")))
+    assert "could not be drawn (MemoryError" in found.source
+    assert {"First wrong rows", "Truth table"} <= set(found.parts)
 
 
 def test_names_stay_text(cli, write):

@@ -34,6 +34,12 @@ def test_a_truth_table_is_a_table_of_its_first_rows():
     assert "The first 64 of 1,099,511,627,776 rows" in markup
 
 
+def test_only_the_rows_that_are_shown_are_worked_out():
+    markup = cs.truth_table(cs.parse("input a[20000]\noutput y\ny = OR(a[0], a[1])"))._repr_html_()
+    assert cells(markup)[-2:] == [f"{63:020000b}", "1"]
+    assert cells(cs.truth_table(cs.parse("output `a | b`\n`a | b` = 1"))._repr_html_()) == ["a | b", "1"]
+
+
 def test_importing_the_package_loads_no_picture_code():
     code = "import sys, circuitsim; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()

@@ -74,7 +74,9 @@ def _cells(bits: Sequence[str], columns: Mapping[str, int], size: int, signed: b
 
 def _error_sizes(bus: Bus, size: int) -> Vector:
     """From the top bit down, so that the bits that agree cancel exactly, however wide the bus."""
-    difference = unpacked(bus.expected[-1], size).astype(float) - unpacked(bus.actual[-1], size)
+    difference = unpacked(bus.actual[-1], size).astype(float) - unpacked(bus.expected[-1], size)
+    if bus.signed:
+        difference = -difference
     for actual, expected in zip(bus.actual[-2::-1], bus.expected[-2::-1]):
         difference = 2 * difference + (unpacked(actual, size).astype(float) - unpacked(expected, size))
     return np.where(unpacked(bus.wrong, size), np.abs(difference), 0.0)
