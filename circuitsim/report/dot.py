@@ -143,7 +143,8 @@ class _Writer:
             _cell(_text(self._caption(wire)), port=f"p{place}", align="right", bgcolor=self._fill(wire))
             for place, wire in enumerate(box.outputs)
         ]
-        columns = [_grid(pins, color=PALE_GREY, border=0, cellborder=1)] * bool(pins)
+        # Wires arrive in the order of their first use, which only a built-in shares with its arguments.
+        columns = [_grid(pins, color=PALE_GREY, border=0, cellborder=int(box.instance.built_in))] * bool(pins)
         columns.append(_grid(rows, color=PALE_GREY, border=0, cellborder=1))
         row = "".join(_cell(column, cellpadding=0) for column in columns)
         return _table(self.box_ids[box.instance.name], [row], cellborder=0)

@@ -63,7 +63,8 @@ class Network(NamedTuple):
         gates = {wire: circuit.gate(wire) for wire in middle if circuit.origin(wire)}
         feeding = [gates[wire].inputs if wire in gates else [wire] for wire in middle]
         inputs = tuple(dict.fromkeys(source_of(circuit, wire) for wires in feeding for wire in wires))
-        if not gates or len(inputs) != 2 or not gates.keys().isdisjoint(inputs):
+        has_layer = any(circuit.origin(wire).is_gate for wire in gates)
+        if not has_layer or len(inputs) != 2 or not gates.keys().isdisjoint(inputs):
             return None
         inputs = tuple(wire for wire in circuit.graph if wire in inputs)
         bipolar = all(gate.bipolar for gate in gates.values())

@@ -42,6 +42,16 @@ def test_a_report_brings_its_samples():
     assert outcomes(texts(cs.plot(report))) == ["1 FP", "2 TP", "FN"]
 
 
+def test_a_bias_input_is_not_a_hidden_layer():
+    shown = texts(cs.plot(cs.parse("y = PERCEPTRON(a, b, 1, w=[1, 1, -1.5], theta=0)")))
+    assert not any("hidden" in text for text in shown)
+
+
+def test_a_plane_that_misses_the_cube_is_reported():
+    shown = texts(cs.plot(cs.parse("y = PERCEPTRON(a, b, c, w=1, theta=9)")))
+    assert "1·a + 1·b + 1·c > 9, a plane out of view" in shown
+
+
 def test_xor_shows_both_spaces():
     shown = texts(cs.plot(cs.parse("y = XOR(a, b)\nexpect y = a ^ b")))
     assert shown.count("y.or") == shown.count("y.nand") == 2

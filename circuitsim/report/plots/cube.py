@@ -32,11 +32,12 @@ def paint_cube(subject: Subject, axes: Axes) -> None:
     extent = np.array([*corners, *(view[:2] @ place for _, place in asked)])
     canvas = Canvas(axes, (extent.min(axis=0) + extent.max(axis=0)) / 2, 1.38 * np.ptp(extent, axis=0).max())
     axes.set_axis_off()
-    title(axes, subject.heading, subject.detail)
+    section = _section(normal, distance)
+    is_missing = geometry.normal is not None and len(section) < 3
+    title(axes, subject.heading, subject.detail + ", a plane out of view" * is_missing)
     behind = np.sign(view[2] @ normal) * (_CORNERS @ normal - distance) < 0
     for i, j in _EDGES:
         _edge(canvas, view, _CORNERS[[i, j]], normal, distance, behind[[i, j]])
-    section = _section(normal, distance)
     if len(section) > 2:
         outline = section @ view[:2].T
         axes.fill(*outline.T, color=BLUE, alpha=0.2, lw=0, zorder=2)

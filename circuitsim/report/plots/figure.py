@@ -81,7 +81,7 @@ def legend(axes: Axes, entries: dict[str, Artist]) -> None:
         frameon=False,
         fontsize=8.5,
         handletextpad=0.4,
-        columnspacing=1.2,
+        columnspacing=0.7,
     )
 
 

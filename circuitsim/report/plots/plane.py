@@ -53,11 +53,8 @@ def paint_plane(subject: Subject, axes: Axes) -> None:
             labels.typeset(text), [start + (end - start) * part for part in (0.5, 0.35, 0.65)], colour, gap=3
         )
     if geometry.normal and not ends:
-        canvas.label(
-            f"the line is out of view:\nd = {labels.figure(geometry.origin_distance)}",
-            [canvas.centre],
-            PURPLE,
-        )
+        distance = labels.typeset(labels.figure(geometry.origin_distance))
+        canvas.label(f"the line is out of view:\nd = {distance}", [canvas.centre], PURPLE)
     _label_sides(canvas, subject)
     canvas.show_key(subject.marks)
 
