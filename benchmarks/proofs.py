@@ -89,7 +89,10 @@ def _abc(left, right, limit):
         return "not installed"
     with tempfile.TemporaryDirectory() as folder:
         for path, name in ((left, "left"), (right, "right")):
-            process(abc, "-q", f"read {path}; strash; write {name}.aig", cwd=folder)
+            if path.suffix == ".v":  # Read by ABC, these files do not pair up with the .bench by position.
+                cs.save(cs.load(path), Path(folder, f"{name}.aig"))
+            else:
+                process(abc, "-q", f"read {path}; strash; write {name}.aig", cwd=folder)
         try:
             seconds, output = best_of(
                 lambda: process(abc, "-q", "&cec left.aig right.aig", cwd=folder, timeout=limit), 3, 1.0

@@ -59,10 +59,15 @@ def score(job: Job, todo: Sequence[AnyCheck]) -> None:
     for bus in todo:
         if not isinstance(bus, Check):
             job.errors[bus] = questions.word_errors(bus, tally, exact=False)
-    job.notes.append(
-        f"estimates are from {tally.rows:,} random rows (seed {job.options.seed}), "
-        f"with {CONFIDENCE} confidence intervals"
-    )
+    job.notes.append(f"estimates are from {tally.rows:,} random rows (seed {job.options.seed}){_margin(job)}")
+
+
+def _margin(job: Job) -> str:
+    spans = [span for score in job.scores.values() if (span := score.intervals.get("accuracy"))]
+    if not spans:
+        return ""
+    widest = max(high - low for low, high in spans)
+    return f"; the widest {CONFIDENCE} interval of an accuracy spans {widest:.2g}, and --json has them all"
 
 
 def _plan(job: Job, query: Query) -> Plan:
