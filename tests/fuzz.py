@@ -22,7 +22,11 @@ with atheris.instrument_imports(include=["circuitsim"], enable_loader_override=F
     import circuitsim as cs
     import circuitsim.lang
     import circuitsim.tables
+    from circuitsim.files import read_source
     from circuitsim.formats.registry import FORMATS, imported
+    from circuitsim.formats.verilog.design import Design
+    from circuitsim.formats.verilog.flattening import flatten
+    from circuitsim.formats.verilog.reader import Request
     from circuitsim.verify.checks import build_checks
 
     if f".{sys.argv[1]}" in FORMATS:
@@ -73,7 +77,12 @@ def read(path, extension):
             except cs.CircuitError as error:
                 str(error)
     if f".{extension}" in FORMATS:
-        circuit = cs.load(path, allow_imports=False, cut_latches=path.stat().st_size % 2 == 0)
+        cut_latches = path.stat().st_size % 2 == 0
+        if extension in ("v", "sv"):
+            # In this process, where coverage is seen. A crash inside pyslang ends the run.
+            circuit = flatten(Design(Request(read_source(path), {}, {})), cut_latches).finish()
+        else:
+            circuit = cs.load(path, allow_imports=False, cut_latches=cut_latches)
         build_checks(circuit, circuit.expectations)
 
 

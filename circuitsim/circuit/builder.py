@@ -5,9 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any
 
 from circuitsim import limits
 from circuitsim.circuit.builtins import COMPOSITE, check_input_count, default_rule
@@ -15,6 +13,9 @@ from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit, Instance, Origin,
 from circuitsim.circuit.perceptron import Perceptron, Rule
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Location, Source
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 _CONSTANTS = (Rule((), 0), Rule((), -1))
 

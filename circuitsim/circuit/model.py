@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from circuitsim.circuit.builtins import PERCEPTRON
 from circuitsim.circuit.expectations import Expectation
@@ -14,6 +12,10 @@ from circuitsim.circuit.numbers import Number, exact
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Location, did_you_mean
+
+if TYPE_CHECKING:
+    # Imported where it is used, since the child process that reads Verilog makes gates but no graph.
+    import networkx as nx
 
 ALIAS = "alias"
 CONSTANT = "constant"
@@ -130,6 +132,8 @@ def wire_up(
     inputs: Sequence[str], gates: Mapping[str, Perceptron], origins: Mapping[str, Origin]
 ) -> tuple[nx.DiGraph[str], tuple[str, ...]]:
     """The frozen graph of these gates and an order to evaluate them in. Refuses undriven wires and loops."""
+    import networkx as nx
+
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(inputs, gate=None, origin=None)
     graph.add_nodes_from(gates)
@@ -154,6 +158,8 @@ def undriven(wire: str, where: Location | None, known: Iterable[str]) -> Circuit
 def _sort(
     graph: nx.DiGraph[str], gates: Mapping[str, Perceptron], origins: Mapping[str, Origin]
 ) -> tuple[str, ...]:
+    import networkx as nx
+
     order: list[str] = []
     try:
         for wire in nx.topological_sort(graph):
@@ -183,6 +189,8 @@ def _loop(stuck: Mapping[str, Perceptron], origins: Mapping[str, Origin]) -> Cir
 
 
 def _copy_sharing_edges(graph: nx.DiGraph[str]) -> nx.DiGraph[str]:
+    import networkx as nx
+
     # A frozen graph's edges never change, and copying them would be most of a search loop's time.
     original: Any = graph
     copy: Any = nx.DiGraph()

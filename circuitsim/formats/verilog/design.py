@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,14 +10,10 @@ import pyslang
 from pyslang import ast, parsing, syntax
 
 from circuitsim import limits
-from circuitsim.circuit.numbers import exact, spell
-from circuitsim.errors import CircuitError, Location, Source
+from circuitsim.errors import CircuitError, Location
 from circuitsim.formats.netlist import unknown_top
-from circuitsim.lang import Loader
+from circuitsim.formats.verilog.reader import Request
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_INCLUDE = re.compile(rf'{_COMMENT.pattern}|(`include\b)\s*(?:"([^"\n]*)")?', re.DOTALL)
-_OPERATOR = re.compile(r"[-+*/%&|^<>=]+")
 _FLAGS = (
     ast.CompilationFlags.AllowUseBeforeDeclare
     | ast.CompilationFlags.AllowMergingAnsiPorts
@@ -31,86 +26,81 @@ class Design:
 
     _manager: Any
 
-    def __init__(
-        self, source: Source, top: str | None, defines: Mapping[str, object], loader: Loader | None
-    ) -> None:
-        self._source = source
-        self._included: dict[str, Source] = {}
-        self._read_includes(source, loader, 0)
-        for file in (source, *self._included.values()):
-            _refuse_long_chains(file)
-        self._tree = self._parse("", loader is not None)
+    def __init__(self, request: Request) -> None:
+        self.source, self._included = request.source, request.included
+        self._tree = self._parse("")
         if any(diagnostic.isError() for diagnostic in self._tree.diagnostics):
             # Words such as `bit` are plain names in Verilog, and reserved only in SystemVerilog.
             first = self._manager, self._tree
-            self._tree = self._parse('`begin_keywords "1364-2005" ', loader is not None)
+            self._tree = self._parse('`begin_keywords "1364-2005" ')
             if any(diagnostic.isError() for diagnostic in self._tree.diagnostics):
                 self._manager, self._tree = first
                 self._refuse_errors(self._tree.diagnostics)
-        self.top = self._elaborate(top, defines)
+        self.top = self._elaborate(request.top, request.defines)
 
     def locate(self, place: Any) -> Location:
         place = self._manager.getFullyExpandedLoc(place)
-        source = self._source
+        source = self.source
         if self._included and self._manager.isIncludedFileLoc(place):
             source = self._included.get(os.path.realpath(self._manager.getFullPath(place.buffer)), source)
         return Location(source, self._manager.getLineNumber(place) or None)
 
-    def _read_includes(self, source: Source, loader: Loader | None, depth: int) -> None:
-        """pyslang opens included files itself, so each is first put to the loader."""
-        for match in _INCLUDE.finditer(source.text) if "`include" in source.text else ():
-            if not match[1]:
-                continue
-            where = source.at(source.text.count("\n", 0, match.start()) + 1)
-            if loader is None:
-                raise CircuitError("`include opens another file, which --no-import forbids", where)
-            if match[2] is None:
-                raise CircuitError("`include needs a file name in double quotes", where)
-            limits.IMPORT_DEPTH.check(depth + 1, where)
-            included = loader.source(os.path.join(os.path.dirname(source.name), match[2]))
-            if self._included.setdefault(os.path.realpath(included.name), included) is included:
-                self._read_includes(included, loader, depth + 1)
+    def parameters(self) -> dict[str, int | None]:
+        values = {name: getattr(parameter, "value", None) for name, parameter in _settable(self.top).items()}
+        return {name: _integer(getattr(value, "value", None)) for name, value in values.items()}
 
-    def _parse(self, prefix: str, may_include: bool) -> Any:
+    def _parse(self, prefix: str) -> Any:
         self._manager = pyslang.SourceManager()
         options = parsing.PreprocessorOptions()
-        if not (may_include and self._included):
+        if not self._included:
             # pyslang then opens nothing, even for a directive that macros piece together.
             options.maxIncludeDepth = 0
         text, path = (
-            part.encode(errors="replace").decode() for part in (prefix + self._source.text, self._source.name)
+            part.encode(errors="replace").decode() for part in (prefix + self.source.text, self.source.name)
         )
-        return syntax.SyntaxTree.fromText(text, self._manager, path, path, pyslang.Bag([options]))
+        return syntax.SyntaxTree.fromFileInMemory(text, self._manager, path, path, pyslang.Bag([options]))
 
-    def _elaborate(self, top: str | None, defines: Mapping[str, object]) -> Any:
+    def _elaborate(self, top: str | None, defines: Mapping[str, str]) -> Any:
         self._compile(None, [])
         modules = [definition.name for definition in self._compilation.getDefinitions()]
         if top is not None and top not in modules:
-            raise unknown_top(top, modules, self._source.at())
+            raise unknown_top(top, modules, self.source.at())
         if top is not None or len(self._compilation.getRoot().topInstances) != 1:
             top = top or self._default_top()
             self._compile(top, [])
         instance = self._only_top()
-        settable = {parameter.name for parameter in instance.body.parameters if not parameter.isLocalParam}
-        if overrides := [f"{name}={spell(exact(defines[name]))}" for name in defines if name in settable]:
+        if overrides := [
+            self._override(name, defines[name]) for name in _settable(instance) if name in defines
+        ]:
             self._compile(instance.name, overrides)
             instance = self._only_top()
         self._refuse_errors(self._compilation.getAllDiagnostics())
         return instance
 
+    def _override(self, name: str, text: str) -> str:
+        limits.NUMBER_DIGITS.check(len(text), self.source.at())
+        try:
+            value = int(text, 0) if text.strip().lstrip("+-")[1:2].isalpha() else int(text)
+        except ValueError:
+            raise CircuitError(
+                f"the parameter '{name}' needs a whole number, not '{text}'", self.source.at()
+            ) from None
+        # A number with no size would be cut to 32 bits.
+        return f"{name}={'-' * (value < 0)}{max(32, value.bit_length() + 1)}'sh{abs(value):x}"
+
     def _only_top(self) -> Any:
         for instance in self._compilation.getRoot().topInstances:
             return instance
         self._refuse_errors(self._compilation.getAllDiagnostics())
-        raise CircuitError("this file has no module that can be the top", self._source.at())
+        raise CircuitError("this file has no module that can be the top", self.source.at())
 
     def _default_top(self) -> str | None:
         names = [instance.name for instance in self._compilation.getRoot().topInstances]
-        stem = os.path.splitext(os.path.basename(self._source.name))[0]
+        stem = os.path.splitext(os.path.basename(self.source.name))[0]
         if names and stem not in names:
             raise CircuitError(
                 f"several modules could be the top: {', '.join(names[:20])}",
-                self._source.at(),
+                self.source.at(),
                 "choose one with --top",
             )
         return stem if names else None
@@ -136,10 +126,9 @@ class Design:
                 )
 
 
-def _refuse_long_chains(source: Source) -> None:
-    """pyslang recurses once for each operator of a chain, and a long enough one overflows its stack."""
-    limit, line = limits.VERILOG_OPERATORS, 1
-    for statement in _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), source.text).split(";"):
-        line += statement.count("\n")
-        if len(statement) > limit.most:
-            limit.check(len(_OPERATOR.findall(statement)), source.at(line))
+def _settable(instance: Any) -> dict[str, Any]:
+    return {parameter.name: parameter for parameter in instance.body.parameters if not parameter.isLocalParam}
+
+
+def _integer(value: Any) -> int | None:
+    return int(value) if isinstance(value, pyslang.SVInt) and not value.hasUnknown else None

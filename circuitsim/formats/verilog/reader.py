@@ -1,42 +1,44 @@
-"""A Verilog module and those under it, flattened into one circuit."""
+"""Reading Verilog. It is done in a child process, because a bad file can crash pyslang or keep it busy."""
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
-from typing import Any
-
-from pyslang import ast
+from typing import TYPE_CHECKING, NamedTuple
 
 from circuitsim import limits
-from circuitsim.circuit.model import Circuit, Instance
-from circuitsim.circuit.ports import Port
-from circuitsim.errors import CircuitError, Location, Source
+from circuitsim.circuit.model import Circuit
+from circuitsim.errors import CircuitError, Source
 from circuitsim.formats.netlist import Netlist
-from circuitsim.formats.verilog.design import Design
-from circuitsim.formats.verilog.expressions import UNKNOWN, Kind
-from circuitsim.formats.verilog.nets import Nets, labels
-from circuitsim.formats.verilog.process import Process
-from circuitsim.lang import Loader
-from circuitsim.logic.lowering import add_as_gates
+from circuitsim.isolation.bounds import OUT_OF_MEMORY, OUT_OF_TIME
 
-Symbol = ast.SymbolKind
+if TYPE_CHECKING:
+    from circuitsim.lang import Loader
 
-_GATES = ("and", "nand", "or", "nor", "xor", "xnor", "buf", "not")
-_WITHOUT_LOGIC = {
-    *(
-        "Port",
-        "Parameter",
-        "TypeParameter",
-        "Genvar",
-        "Subroutine",
-        "StatementBlock",
-        "TypeAlias",
-        "DefParam",
-    ),
-    *("TransparentMember", "EmptyMember", "Specparam", "SpecifyBlock", "ExplicitImport", "WildcardImport"),
-    *("ElabSystemTask", "Variable"),
-}
-_SUPPLIES = {"supply0": 0, "supply1": 1}
+_INCLUDE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|(`include\b)\s*(?:"([^"\n]*)")?', re.DOTALL)
+_SHARE_BYTES = 2_000_000
+_LIMITS = {OUT_OF_MEMORY: limits.VERILOG_MEGABYTES, OUT_OF_TIME: limits.VERILOG_SECONDS}
+
+
+class Request(NamedTuple):
+    source: Source
+    included: Mapping[str, Source]
+    """By real path."""
+    defines: Mapping[str, str]
+    top: str | None = None
+    cut_latches: bool = False
+
+    @property
+    def shares(self) -> int:
+        """How many times over the limits on time and memory are granted to this much text."""
+        return 1 + sum(len(file.text) for file in (self.source, *self.included.values())) // _SHARE_BYTES
+
+
+class Reading(NamedTuple):
+    netlist: Netlist
+    parameters: dict[str, int | None]
+    """Those of the top module that can be set, with the value of each that is an integer."""
 
 
 def read(
@@ -47,175 +49,42 @@ def read(
     cut_latches: bool = False,
     loader: Loader | None = None,
 ) -> Circuit:
-    design = Design(source, top, defines or {}, loader)
-    netlist = Netlist(source.name, cut_latches=cut_latches)
-    flattener = _Flattener(Nets(design, netlist))
-    try:
-        flattener.declare_ports(design.top)
-        flattener.add_members(design.top.body, None)
-    except RecursionError:
-        raise limits.NESTING.error(flattener.where) from None
-    except CircuitError as error:
-        error.where = error.where or flattener.where
-        raise
-    flattener.add_initial_values()
-    netlist.cut()
-    _drop_unknowns(netlist)
-    return netlist.finish()
+    from circuitsim.isolation.child import run_in_child
 
-
-class _Flattener:
-    def __init__(self, nets: Nets) -> None:
-        self._nets = nets
-        self._netlist = nets.netlist
-        self._initialised: list[tuple[Any, Instance | None]] = []
-        self.where = nets.design.locate(nets.design.top.location)
-
-    def declare_ports(self, top: Any) -> None:
-        for port in top.body.portList:
-            is_input, symbol = self._port(port)
-            side, wires = self._netlist.inputs if is_input else self._netlist.outputs, self._nets.of(symbol)
-            self._netlist.declare(side, wires, self.where)
-            kind = symbol.type.canonicalType
-            if kind.isArray and kind.arrayElementType.isScalar:
-                side.buses.append(Port(symbol.name, tuple(wires), tuple(labels(kind))))
-
-    def _port(self, port: Any) -> tuple[bool, Any]:
-        """Whether `port` is an input, and its net."""
-        self.where = self._nets.design.locate(port.location)
-        if port.kind != Symbol.Port or port.internalSymbol is None or port.type != port.internalSymbol.type:
-            raise CircuitError("a port that is not one whole net is not supported", self.where)
-        if port.direction not in (ast.ArgumentDirection.In, ast.ArgumentDirection.Out):
-            raise CircuitError(f"the inout port '{port.name}' is not supported", self.where)
-        return port.direction == ast.ArgumentDirection.In, port.internalSymbol
-
-    def add_members(self, scope: Any, instance: Instance | None) -> None:
-        for member in scope:
-            kind = member.kind
-            if kind == Symbol.Net:
-                self._add_net(member, instance)
-            elif kind == Symbol.Variable and member.initializer is not None:
-                self._initialised.append((member, instance))
-            elif kind.name not in _WITHOUT_LOGIC:
-                self._add(member, instance)
-
-    def _start(self, member: Any) -> Process:
-        self.where = self._nets.design.locate(member.location)
-        return Process(self._nets, self.where)
-
-    def _add(self, member: Any, instance: Instance | None) -> None:
-        process = self._start(member)
-        match member.kind:
-            case Symbol.ContinuousAssign:
-                process.perform(member.assignment)
-                process.finish(instance)
-            case Symbol.PrimitiveInstance:
-                self._add_primitive(member, process, instance)
-            case Symbol.Instance if member.isModule:
-                self._add_instance(member, instance)
-            case Symbol.GenerateBlock if member.isUninstantiated:
-                pass
-            case Symbol.GenerateBlock | Symbol.GenerateBlockArray | Symbol.InstanceArray:
-                self.add_members(member, instance)
-            case Symbol.ProceduralBlock:
-                self._add_block(member, process, instance)
-            case _:
-                raise CircuitError(f"the construct {member.kind.name} is not supported", self.where)
-
-    def _add_net(self, net: Any, instance: Instance | None) -> None:
-        if net.initializer is not None:
-            self._initialise(net, instance)
-        elif net.netType.name in _SUPPLIES:
-            for wire in self._nets.of(net):
-                self._netlist.constant(wire, _SUPPLIES[net.netType.name], self._start(net).where, instance)
-
-    def _initialise(self, symbol: Any, instance: Instance | None) -> None:
-        process = self._start(symbol)
-        process.values.update(zip(self._nets.of(symbol), process.bits(symbol.initializer)))
-        process.finish(instance)
-
-    def add_initial_values(self) -> None:
-        """A variable that nothing assigns keeps the constant that it starts with."""
-        self._netlist.cut()
-        driven = {*self._netlist.gates, *self._netlist.inputs.bits}
-        for variable, instance in self._initialised:
-            if driven.isdisjoint(self._nets.of(variable)) and variable.initializer.constant is not None:
-                self._initialise(variable, instance)
-
-    def _add_primitive(self, gate: Any, process: Process, instance: Instance | None) -> None:
-        name = gate.primitiveType.name
-        if name not in _GATES:
-            raise CircuitError(f"the primitive '{name}' is not supported", self.where)
-        pins = list(gate.portConnections)
-        signals = [process.bits(pin)[0] for pin in pins if pin.kind != Kind.Assignment]
-        outputs = [process.targets(pin.left)[0][2] for pin in pins if pin.kind == Kind.Assignment]
-        wires = {signal: wire for wire, signal in process.sources.items()}
-        computed = {self._netlist.fresh(f"{outputs[0]}.in"): signal for signal in set(signals) - set(wires)}
-        if computed:
-            add_as_gates(self._netlist, process.program, wires, computed, self.where, instance)
-            wires.update(zip(computed.values(), computed))
-        for wire in outputs:
-            self._netlist.builtin(
-                wire, name.upper(), [wires[signal] for signal in signals], self.where, instance
-            )
-
-    def _add_instance(self, symbol: Any, parent: Instance | None) -> None:
-        where = self.where
-        for connection in symbol.portConnections:
-            is_input, net = self._port(connection.port)
-            self.where, expression = where, connection.expression
-            if expression is None:
-                continue
-            process, inner = Process(self._nets, where), self._nets.of(net)
-            if is_input:
-                process.values.update(zip(inner, process.bits(expression)))
-            else:
-                process.assigned = [process.source(wire) for wire in inner]
-                process.perform(expression)
-            process.finish(parent)
-        self.add_members(
-            symbol.body, Instance(self._nets.name(symbol), symbol.definition.name, where, parent)
-        )
-
-    def _add_block(self, block: Any, process: Process, instance: Instance | None) -> None:
-        kind, body = block.procedureKind.name, block.body
-        timed = body.kind == ast.StatementKind.Timed
-        if kind in ("Initial", "Final") or (kind == "Always" and not timed):
-            raise CircuitError(f"this {kind.lower()} block is not supported", self.where)
-        clocked = timed and _is_clocked(body.timing, self.where)
-        process.run(body.stmt if timed else body)
-        process.finish(instance, clocked=clocked, holds=True)
-
-
-def _is_clocked(timing: Any, where: Location) -> bool:
-    if timing.kind == ast.TimingControlKind.EventList:
-        return any(_is_clocked(event, where) for event in timing.events)
-    if timing.kind == ast.TimingControlKind.SignalEvent:
-        return bool(timing.edge.name.endswith(("Edge", "Edges")))
-    if timing.kind != ast.TimingControlKind.ImplicitEvent:
-        raise CircuitError("an always block that waits on a delay is not supported", where)
-    return False
-
-
-def _drop_unknowns(netlist: Netlist) -> None:
-    """Floating nets and x are everyday Verilog, and harmless where no output depends on them."""
-    gates = netlist.gates
-    floating = {wire for gate in gates.values() for wire in gate.inputs}.difference(
-        gates, netlist.inputs.bits
+    included: dict[str, Source] = {}
+    _read_includes(source, loader, included, 0)
+    defines = defines or {}
+    request = Request(
+        source, included, {name: _text(value) for name, value in defines.items()}, top, cut_latches
     )
-    if not floating:
-        return
-    pending = list(netlist.outputs.bits)
-    live = set(pending)
-    for wire in pending:
-        for source in gates[wire].inputs if wire in gates else ():
-            if source.startswith(UNKNOWN):
-                raise CircuitError(
-                    f"an output depends on an unknown bit ({source})",
-                    netlist.origins[wire].where,
-                    "give it the value 0 or 1, and keep selects inside their vector",
-                )
-            if source not in live:
-                live.add(source)
-                pending.append(source)
-    netlist.gates = {wire: gate for wire, gate in gates.items() if wire in live}
+    answers: list[Reading | CircuitError] = []
+    if trouble := run_in_child("formats.verilog.flattening.answer", (request,), answers.append):
+        if trouble in _LIMITS:
+            raise _LIMITS[trouble].error(source.at())
+        raise CircuitError(f"the Verilog reader {trouble} on this file", source.at())
+    if isinstance(reading := answers[0], CircuitError):
+        raise reading
+    for name in reading.parameters.keys() & defines.keys():
+        defines[name]  # Taking a value is what tells SharedDefines that the name is no mistake.
+    constants = {name: value for name, value in reading.parameters.items() if value is not None}
+    return reading.netlist.finish(constants=constants)
+
+
+def _text(value: object) -> str:
+    return hex(value) if isinstance(value, int) else str(value)
+
+
+def _read_includes(source: Source, loader: Loader | None, included: dict[str, Source], depth: int) -> None:
+    """pyslang opens included files itself, so each is first put to the loader."""
+    for match in _INCLUDE.finditer(source.text) if "`include" in source.text else ():
+        if not match[1]:
+            continue
+        where = source.at(source.text.count("\n", 0, match.start()) + 1)
+        if loader is None:
+            raise CircuitError("`include opens another file, which --no-import forbids", where)
+        if match[2] is None:
+            raise CircuitError("`include needs a file name in double quotes", where)
+        limits.IMPORT_DEPTH.check(depth + 1, where)
+        file = loader.source(os.path.join(os.path.dirname(source.name), match[2]))
+        if included.setdefault(os.path.realpath(file.name), file) is file:
+            _read_includes(file, loader, included, depth + 1)
