@@ -5,6 +5,7 @@ A task is a run of shards. It is a pure function of the plan, so Dask simply rep
 
 from __future__ import annotations
 
+import logging
 import math
 import queue
 import threading
@@ -37,6 +38,7 @@ def connected(scheduler: Any, control: Control) -> Iterator[Cluster]:
     """`scheduler` is an address, or a Client, which is left open."""
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise missing_extra("running on a cluster", "cluster") from None
     if isinstance(scheduler, Client):
@@ -49,7 +51,8 @@ def connected(scheduler: Any, control: Control) -> Iterator[Cluster]:
     except (OSError, ValueError, RuntimeError) as error:
         hint = "give the address that `dask scheduler` printed, such as tcp://127.0.0.1:8786"
         raise CircuitError(f"no Dask scheduler answers at '{scheduler}' ({error})", hint=hint) from None
-    with closing(client):
+    # Dask would log a traceback for each broken connection, which the error tells of once.
+    with silence_logging_cmgr(logging.CRITICAL), closing(client):
         yield Cluster(client, control)
 
 
