@@ -93,6 +93,12 @@ class Circuit:
         origin: Origin = self.graph.nodes[wire]["origin"]
         return origin
 
+    def source_of(self, wire: str) -> str:
+        """The input, constant or gate that `wire` is another name for; else `wire` itself."""
+        while (origin := self.origin(wire)) and origin.kind == ALIAS:
+            (wire,) = self.gate(wire).inputs
+        return wire
+
     def with_gate(
         self,
         wire: str,

@@ -3,6 +3,8 @@
 from decimal import Decimal
 from fractions import Fraction
 
+from circuitsim.verify.scores import OutputScore, WordErrors
+
 _PLACES = 4
 _LONGEST_COUNT = 10**15
 
@@ -19,6 +21,22 @@ def ratio_text(ratio: Fraction | float | None) -> str:
     if scaled in (0, whole) and ratio not in (0, 1):
         return f"<{1 / whole}" if scaled == 0 else f">{(whole - 1) / whole}"
     return f"{scaled / whole:.{_PLACES}f}"
+
+
+def score_text(score: OutputScore, name: str) -> str:
+    """One of a score's ratios: `?` if it is not known, and marked `~` if it is an estimate."""
+    ratio = score.ratio(name)
+    if ratio is None:
+        return "?" if score.tp is None else "n/a"
+    return "~" * (not score.exact) + ratio_text(ratio)
+
+
+def error_figures(bus: WordErrors) -> list[tuple[str, Fraction | float | None]]:
+    """The text and value of ep, mae, wce, mse, mre and wcre. One that has no value is `?`."""
+    figures = (bus.error_probability, bus.mean_absolute, bus.wce, bus.mean_squared, bus.mre, bus.wcre)
+    return [
+        ("?" if value is None else "~" * (not bus.exact) + figure_text(value), value) for value in figures
+    ]
 
 
 def count_text(count: int | None) -> str:

@@ -16,7 +16,7 @@ from circuitsim.report.picture import Picture
 from circuitsim.report.plotting import gate_panels, picture
 from circuitsim.report.sheets import Sheet, paired, sheets
 from circuitsim.verify.scores import Counterexample, Report
-from circuitsim.weights.geometry import Geometry, source_of
+from circuitsim.weights.geometry import Geometry
 
 _MOST_KARNAUGH_MAPS = 12
 _MOST_HEAT_MAPS = 2
@@ -99,7 +99,7 @@ class Pictures:
     def _gates(self) -> Iterator[str]:
         circuit = self.circuit
         outputs = [*(score.name for score in self.wrong), *circuit.outputs]
-        for wire in [*(source_of(circuit, wire) for wire in outputs), *reversed(circuit.order)]:
+        for wire in [*(circuit.source_of(wire) for wire in outputs), *reversed(circuit.order)]:
             if (origin := circuit.origin(wire)) and origin.is_gate:
                 yield wire
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from circuitsim.circuit.model import Circuit
 from circuitsim.report import labels
-from circuitsim.report.figures import count_text, figure_text, ratio_text
+from circuitsim.report.figures import count_text, error_figures, ratio_text, score_text
 from circuitsim.report.markup import Cell, Html, joined, table, tag
 from circuitsim.report.truth_table import table_head
 from circuitsim.verify.scores import RATIOS, Counterexample, OutputScore, Report, WordErrors
@@ -75,11 +75,7 @@ def errors_table(words: Sequence[WordErrors], sortable: bool = True) -> Html:
     rows = [
         [
             Cell(word.name + " (estimated)" * (not word.exact)),
-            Cell(figure_text(word.error_probability), word.error_probability),
-            Cell(figure_text(word.mean_absolute), word.mean_absolute),
-            Cell(count_text(word.wce), word.wce),
-            Cell(figure_text(word.mean_squared), word.mean_squared),
-            *(Cell(figure_text(value), value) for value in (word.mre, word.wcre)),
+            *(Cell(*figure) for figure in error_figures(word)),
         ]
         for word in words
     ]
@@ -149,13 +145,10 @@ def _confusion_matrix(score: OutputScore) -> Html:
 
 
 def _ratio_cell(score: OutputScore, name: str) -> Cell:
-    ratio = score.ratio(name)
-    if ratio is None:
-        return Cell("?" if score.tp is None else ratio_text(None))
-    parts = ["~" * (not score.exact) + ratio_text(ratio)]
+    parts = [score_text(score, name)]
     if span := score.intervals.get(name):
         parts.append(tag("small", " to ".join(map(ratio_text, span))))
-    return Cell(joined(parts), ratio)
+    return Cell(joined(parts), score.ratio(name))
 
 
 def _count_cell(score: OutputScore, name: str) -> Cell:

@@ -14,7 +14,7 @@ from circuitsim.report.sheets import Sheet, sheets
 from circuitsim.report.subject import Network, Subject
 from circuitsim.verify.checks import build_checks
 from circuitsim.verify.scores import Report
-from circuitsim.weights.geometry import Geometry, explain, source_of
+from circuitsim.weights.geometry import Geometry, explain
 
 if TYPE_CHECKING:
     from circuitsim.report.error_map import ErrorMap
@@ -58,12 +58,12 @@ def gate_panels(circuit: Circuit, gates: Sequence[Geometry], rows: Sequence[Shee
     """A panel for each gate, except that the hidden gates of a two-layer network share one."""
     networks = {gate.name: None if gate.at else Network.ending_in(circuit, gate.gate) for gate in gates}
     hidden = {
-        source_of(circuit, wire) for network in networks.values() if network for wire in network.last.inputs
+        circuit.source_of(wire) for network in networks.values() if network for wire in network.last.inputs
     }
-    outputs = {source_of(circuit, wire): wire for wire in reversed(circuit.outputs)}
+    outputs = {circuit.source_of(wire): wire for wire in reversed(circuit.outputs)}
     panels: list[Panel] = []
     for gate in gates:
-        network, output = networks[gate.name], outputs.get(source_of(circuit, gate.name), "")
+        network, output = networks[gate.name], outputs.get(circuit.source_of(gate.name), "")
         sheet = next((sheet for sheet in rows if output in sheet.outputs), None)
         marks = sheet.marks(output, gate.gate.inputs) if sheet else None
         if network:

@@ -10,7 +10,7 @@ from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.report import labels
 from circuitsim.report.marks import Marks
-from circuitsim.weights.geometry import Coordinates, Geometry, source_of
+from circuitsim.weights.geometry import Coordinates, Geometry
 
 _MOST_HIDDEN_GATES = 5
 _MOST_HEADING_LENGTH = 40
@@ -57,12 +57,12 @@ class Network(NamedTuple):
     @classmethod
     def ending_in(cls, circuit: Circuit, last: Perceptron) -> Network | None:
         """The network, if the gates before `last` read just two wires between them."""
-        middle = [source_of(circuit, wire) for wire in last.inputs]
+        middle = [circuit.source_of(wire) for wire in last.inputs]
         if not 2 <= len(middle) <= _MOST_HIDDEN_GATES:
             return None
         gates = {wire: circuit.gate(wire) for wire in middle if circuit.origin(wire)}
         feeding = [gates[wire].inputs if wire in gates else [wire] for wire in middle]
-        inputs = tuple(dict.fromkeys(source_of(circuit, wire) for wires in feeding for wire in wires))
+        inputs = tuple(dict.fromkeys(circuit.source_of(wire) for wires in feeding for wire in wires))
         has_layer = any(circuit.origin(wire).is_gate for wire in gates)
         if not has_layer or len(inputs) != 2 or not gates.keys().isdisjoint(inputs):
             return None
@@ -97,7 +97,7 @@ class Network(NamedTuple):
 
 
 def _restated(circuit: Circuit, gate: Perceptron, inputs: Sequence[str], bipolar: bool) -> Perceptron:
-    sources = [source_of(circuit, wire) for wire in gate.inputs]
+    sources = [circuit.source_of(wire) for wire in gate.inputs]
     w = [sum(weight for source, weight in zip(sources, gate.w) if source == wire) for wire in inputs]
     theta = gate.theta
     # A bipolar level is twice the 0/1 level, less 1.

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from circuitsim.circuit.evaluation import input_bits, wire_values
-from circuitsim.circuit.model import ALIAS, Circuit
+from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import split_index
 from circuitsim.errors import printable
-from circuitsim.report.figures import count_text, figure_text, ratio_text
+from circuitsim.report.figures import count_text, error_figures, score_text
 from circuitsim.report.inspection import decision_text
 from circuitsim.verify.scores import RATIOS, Counterexample, OutputScore, Report
 
@@ -120,7 +120,7 @@ def _score_table(scores: Sequence[OutputScore], every_output: bool, paint: Paint
             [
                 _slice(score.name, run[-1].name) if len(run) > 1 else score.name,
                 *map(count_text, (score.tp, score.fp, score.fn, score.tn)),
-                *(_ratio_cell(score, name) for name in RATIOS),
+                *(score_text(score, name) for name in RATIOS),
                 *(extra for extra, is_shown in zip(extras, optional.values()) if is_shown),
             ]
         )
@@ -130,13 +130,6 @@ def _score_table(scores: Sequence[OutputScore], every_output: bool, paint: Paint
         lines.append(f"... and {hidden:,} more outputs; --all lists every one")
     noun = "samples in " if scores[0].method == "data" else ""
     return [f"Against {noun}{printable(_source_file(scores[0]))}:", header, *lines]
-
-
-def _ratio_cell(score: OutputScore, name: str) -> str:
-    ratio = score.ratio(name)
-    if ratio is None:
-        return "?" if score.tp is None else "n/a"
-    return "~" * (not score.exact) + ratio_text(ratio)
 
 
 def _mark(score: OutputScore) -> tuple[str, str]:
@@ -172,10 +165,7 @@ def _error_table(report: Report) -> list[str]:
     if not report.errors:
         return ["No whole bus is checked, so there are no word-level errors."] if report.errors == () else []
     rows = [["bus", "ep", "mae", "wce", "mse", "mre", "wcre"]]
-    for bus in report.errors:
-        figures = (bus.error_probability, bus.mean_absolute, bus.wce, bus.mean_squared, bus.mre, bus.wcre)
-        mark = "" if bus.exact else "~"
-        rows.append([bus.name, *(mark * (figure is not None) + figure_text(figure) for figure in figures)])
+    rows += [[bus.name, *(text for text, _ in error_figures(bus))] for bus in report.errors]
     return aligned(rows)
 
 
@@ -204,16 +194,19 @@ def _wrong_rows(report: Report) -> list[str]:
 
 
 def _deciding_gate(circuit: Circuit, wire: str, row: Counterexample) -> list[str]:
-    while circuit.graph.nodes[wire]["gate"] and circuit.origin(wire).kind == ALIAS:
-        wire = circuit.gate(wire).inputs[0]
-    if not circuit.graph.nodes[wire]["gate"] or not circuit.origin(wire).is_gate:
+    wire = circuit.source_of(wire)
+    if wire in circuit.inputs or not circuit.origin(wire).is_gate:
         return []
     wires = wire_values(circuit, input_bits(circuit, row.inputs))
-    where = circuit.origin(wire).where
-    lines = [f"The gate that decided the first{f', at {where}' if where else ''}:"]
+    _, where, instance = circuit.origin(wire)
+    inside = f" (the last perceptron of this {instance.kind})" if instance and instance.built_in else ""
+    lines = [f"The gate that decided the first{inside}{f', at {where}' if where else ''}:"]
     if where and where.line and (text := where.source.line(where.line).strip().replace("\t", " ")):
         lines.append(f"  {text if len(text) <= 100 else text[:97] + '...'}")
-    return [*lines, f"  {decision_text(circuit, wire, wires)}"]
+    sources = circuit.gate(wire).inputs
+    reads = ", ".join(f"{source}={wires[source]}" for source in sources[:_MOST_NAMES])
+    more = ", ..." * (len(sources) > _MOST_NAMES)
+    return [*lines, f"  {decision_text(circuit, wire, wires)}, reading {reads}{more}"]
 
 
 def _remarks(report: Report) -> Iterator[str]:

@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
-from circuitsim.circuit.model import ALIAS, Circuit
+from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.numbers import Number, exact, for_json
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.errors import CircuitError, Location, did_you_mean
@@ -221,13 +221,6 @@ def explain(circuit: Circuit, gate: str | None = None, *, at: Iterable[Any] = ()
     return Explanation(circuit.file, tuple(explained))
 
 
-def source_of(circuit: Circuit, wire: str) -> str:
-    """The input, constant or gate that `wire` is another name for; else `wire` itself."""
-    while (origin := circuit.origin(wire)) and origin.kind == ALIAS:
-        (wire,) = circuit.gate(wire).inputs
-    return wire
-
-
 def magnitude(value: Number) -> Number:
     """`abs`, with a type that a checker can follow."""
     return -value if value < 0 else value
@@ -245,7 +238,7 @@ def _gate_wire(circuit: Circuit, name: str) -> str:
         hint = f"each bit has its own gate: name one, such as '{port.bits[0]}'"
         raise CircuitError(f"'{name}' is a bus", hint=hint)
     circuit.gate(name)  # Refuses an input, and an unknown wire with the nearest name.
-    wire = source_of(circuit, name)
+    wire = circuit.source_of(name)
     if circuit.origin(wire) is None:
         raise CircuitError(f"'{name}' is another name for the input '{wire}', so no gate drives it")
     return wire
