@@ -100,12 +100,12 @@ class Job:
         seconds: float = math.inf,
     ) -> None:
         """Run a module of `verify.solvers` on the program. If it breaks down, a note says so."""
-        from circuitsim.verify.solvers.child import run_solver
+        from circuitsim.isolation.child import run_in_child
 
         deadline = min(self.control.deadline, time.monotonic() + seconds)
         if deadline > time.monotonic() and (
-            trouble := run_solver(
-                solver,
+            trouble := run_in_child(
+                f"verify.solvers.{solver}.solve",
                 (self.checks.program, *arguments),
                 absorb,
                 deadline,

@@ -13,8 +13,8 @@ import numpy as np
 
 from circuitsim import limits
 from circuitsim.errors import CircuitError
+from circuitsim.isolation.child import run_in_child
 from circuitsim.logic.program import Program
-from circuitsim.verify.solvers.child import run_solver
 from circuitsim.verify.solvers.goals import Answer, Goal, NodeList
 from circuitsim.weights.demands import Array
 
@@ -67,7 +67,9 @@ def diagrams(program: Program, signals: Sequence[int]) -> list[Diagram]:
     goals = [Goal((signal,), wants_nodes=True) for signal in signals]
     answers: list[Answer] = []
     request = (program, goals, limits.FITTED_NODES.most, _SECONDS)
-    if trouble := run_solver("diagrams", request, answers.append, time.monotonic() + 2 * _SECONDS):
+    if trouble := run_in_child(
+        "verify.solvers.diagrams.solve", request, answers.append, time.monotonic() + 2 * _SECONDS
+    ):
         raise CircuitError(f"the BDD solver {trouble}")
     if len(answers) < len(goals):
         raise CircuitError(

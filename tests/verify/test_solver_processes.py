@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -45,11 +44,17 @@ def test_timeout_stops_a_solver(method):
     assert not solvers()
 
 
-def test_a_crash_costs_only_that_attempt():
-    killer = threading.Thread(target=lambda: wait_until(solvers)[0].kill())
-    killer.start()
+def test_a_crash_costs_only_that_attempt(monkeypatch):
+    start = subprocess.Popen
+
+    def start_and_kill(*arguments, **options):
+        monkeypatch.undo()
+        child = start(*arguments, **options)
+        child.kill()
+        return child
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_kill)
     report = cs.verify(ADDER, defines={"N": 64})
-    killer.join()
     assert report.verdict == "pass"
     assert any("crashed" in note for note in report.notes)
 
