@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from circuitsim import limits
 from circuitsim.errors import CircuitError
 from circuitsim.lang.body import Body
 from circuitsim.lang.gates import Gate, counted
-from circuitsim.lang.syntax import Call, Name
+from circuitsim.lang.syntax import Call, Name, Token
 from circuitsim.lang.wires import Signal
 
 
@@ -54,6 +55,11 @@ def bind_ports(
     raise CircuitError(
         f"{name} takes {counted(len(ports), 'input')}, not {len(arguments)}", call.at.where, hint
     )
+
+
+def too_deep(call: Token) -> CircuitError:
+    message = f"endless recursion in {call.value}, or {limits.NESTING.error().message}"
+    return CircuitError(message, call.where, "a recursion needs an 'if' that stops it")
 
 
 def _common_width(call: Call, arguments: Sequence[Signal]) -> int:

@@ -16,6 +16,7 @@ from circuitsim.circuit.expectations import Bits
 from circuitsim.errors import CircuitError
 from circuitsim.lang import syntax
 from circuitsim.lang.body import Body, parts_of_gate
+from circuitsim.lang.calls import too_deep
 from circuitsim.lang.costs import LEAST_COST
 from circuitsim.lang.evaluator import Budget, Evaluator, Scope, length
 from circuitsim.lang.gates import Gate
@@ -32,7 +33,7 @@ _EFFORT = 10_000
 
 
 class _TooDeepError(Exception):
-    """Perhaps an endless recursion, which elaboration explains better than a count would."""
+    """Perhaps an endless recursion, and one that elaboration, which explains it better, will soon meet."""
 
 
 def refuse_if_too_large(module: Module) -> None:
@@ -49,7 +50,7 @@ class _Shared:
     def __init__(self, spent: int) -> None:
         self.budget = Budget(spent)
         self.effort = _EFFORT
-        self.depth = 0
+        self.callers: list[_Forecast] = []
         self.subcircuits: dict[tuple[object, ...], _Forecast] = {}
 
 
@@ -242,6 +243,8 @@ class _Forecast:
         values = [self._value(generic, scope) for generic in call.generics]
         self._count_variants(values, times, call.at)
         key = id(callee), *[None if isinstance(value, Term | tuple) else value for value in values]
+        if not times:
+            return _Forecast(callee.module, {}, shared)
         if key in shared.subcircuits:
             return shared.subcircuits[key]
         parameters = {
@@ -252,15 +255,17 @@ class _Forecast:
         shared.subcircuits[key] = _Forecast(callee.module, {}, shared)
         if len(values) != len(definition.generics) or not self._can_read(definition.body):
             return shared.subcircuits[key]
-        if shared.depth == limits.NESTING.most:
-            raise _TooDeepError
+        if len(shared.callers) == limits.NESTING.most:
+            is_certain = not any(caller._doubts for caller in (*shared.callers, self))
+            gates = sum(caller.counts[limits.GATES] for caller in shared.callers)
+            raise too_deep(call.at) if is_certain and gates > _EFFORT else _TooDeepError
         inner, ports = _Forecast(callee.module, parameters, shared), definition.inputs + definition.outputs
-        shared.depth += 1
+        shared.callers.append(self)
         inner.read(definition.body, ports)
-        shared.depth -= 1
+        shared.callers.pop()
         inner.outputs = [inner._widths.declared[port.at.value] for port in definition.outputs]
         inner.is_bitwise = all(port.high is None and "[" not in port.at.value for port in ports)
-        if times and None not in key:
+        if None not in key:
             # Its loops run once, however often it is used.
             self._count(limits.LOOP_ITERATIONS, inner.counts[limits.LOOP_ITERATIONS], call.at)
         shared.subcircuits[key] = inner

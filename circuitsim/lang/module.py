@@ -13,6 +13,7 @@ from circuitsim.circuit.perceptron import Rule
 from circuitsim.errors import CircuitError, Source, did_you_mean
 from circuitsim.lang import syntax
 from circuitsim.lang.body import Body
+from circuitsim.lang.calls import too_deep
 from circuitsim.lang.declarations import declare
 from circuitsim.lang.evaluator import Evaluator, Scope
 from circuitsim.lang.gates import BUILT_IN, Gate, counted, not_one_perceptron
@@ -223,8 +224,7 @@ class Subcircuit:
         job.depth += 1
         limits.CIRCUIT_VARIANTS.check(job.variants, call.where)
         if job.depth > limits.NESTING.most:
-            message = f"endless recursion in {call.value}, or {limits.NESTING.error().message}"
-            raise CircuitError(message, call.where, "a recursion needs an 'if' that stops it")
+            raise too_deep(call)
         try:
             return self._elaborate({name.value: value for name, value in zip(generics, values)})
         except CircuitError as error:

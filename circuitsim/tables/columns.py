@@ -8,7 +8,6 @@ through `cells.patterns`, once for each distinct cell.
 import re
 from itertools import repeat
 
-from circuitsim import limits
 from circuitsim.errors import CircuitError
 from circuitsim.logic.bits import ones
 from circuitsim.tables.bulk import MINUS_ONE
@@ -28,7 +27,6 @@ _LONGEST_QUOTED = 40
 def read_column(name: str, text: str, width: int, reading: Reading, places: Places) -> list[Trits]:
     """One column for each bit, lowest first."""
     size = places.size
-    limits.TABLE_BITS.check(size * width, places.source.at())
     if width == 1:
         quick = _single_bits(text, size)
     else:

@@ -44,6 +44,8 @@ class GridTable(BaseTable):
             columns = (range(divider), range(divider, len(headers)))
             widths = {side: self._widths(columns[side], sides_of(circuit)[side]) for side in positional}
         matches, notes = match_columns(headers, circuit, self.grid.where, widths, skip_unknown=as_samples)
+        bits_in_row = sum(len(match.wires) for match in matches if match)
+        limits.TABLE_BITS.check(self.grid.places.size * bits_in_row, self.where)
         bound: tuple[dict[str, Trits], ...] = ({}, {})
         for header, text, match in zip(headers, self.grid.columns, matches):
             if match:
@@ -64,7 +66,9 @@ class GridTable(BaseTable):
             chosen = {columns[-1]}
         wires: tuple[list[str], ...] = ([], [])
         for place in columns:
-            wires[place in chosen].extend(self._own_wires(place))
+            name, labels = self._own_port(place)
+            wires[place in chosen].extend(bus_port(name, labels).bits if labels else [name])
+            limits.TABLE_COLUMNS.check(len(wires[place in chosen]), self.grid.where)
         if self.grid.header is None:
             names = outputs if outputs and self.divider is None else [f"y{n}" for n in range(len(wires[1]))]
             return Sides(Ports.from_bits(wires[INPUT], "none"), Ports.from_bits(names, "none"))
@@ -86,8 +90,11 @@ class GridTable(BaseTable):
         hint = did_you_mean(name, known) or f"its columns are {', '.join(known[:20])}"
         raise CircuitError(f"this table has no column '{name}'", self.grid.where, hint)
 
-    def _own_wires(self, place: int) -> tuple[str, ...]:
-        """The wires that a column implies by its header and cells, least significant first."""
+    def _own_width(self, place: int) -> int:
+        return len(self._own_port(place)[1]) or 1
+
+    def _own_port(self, place: int) -> tuple[str, Sequence[int]]:
+        """The name and bit labels that a column implies by its header and cells. A wire has no labels."""
         name, text = self.headers[place].name, self.grid.columns[place]
         labels: Sequence[int]
         if sliced := bit_range(name):
@@ -96,12 +103,12 @@ class GridTable(BaseTable):
             single = len(text) == 2 * self.grid.places.size and not text.strip("01\n")
             width = 1 if single else implied_width(list(set(cells_of(text))))
             if width == 1:
-                return (name,)
+                return name, ()
             indexed = split_index(name)
             name, width = indexed if indexed and indexed[1] >= width else (name, width)
             labels = range(width)
         limits.BUS_WIDTH.check(len(labels), self.grid.where)
-        return bus_port(name, labels).bits
+        return name, labels
 
     def _input_columns(self, circuit: HasPorts) -> int:
         """How many columns are inputs, when names cannot tell."""
@@ -111,7 +118,7 @@ class GridTable(BaseTable):
             return self.divider
         if count == len(inputs) + len(outputs):
             return len(inputs)
-        totals = accumulate(len(self._own_wires(place)) for place in range(count))
+        totals = accumulate(map(self._own_width, range(count)))
         return sum(total <= len(inputs.bits) for total in totals)
 
     def _widths(self, columns: range, ports: Ports) -> list[int]:
@@ -119,7 +126,12 @@ class GridTable(BaseTable):
             return [1] * len(columns)
         if len(columns) == len(ports):
             return [port.width for port in ports]
-        return [len(self._own_wires(place)) for place in columns]
+        return self._implied_widths(columns)
+
+    def _implied_widths(self, columns: range) -> list[int]:
+        widths = list(map(self._own_width, columns))
+        limits.TABLE_COLUMNS.check(sum(widths), self.grid.where)
+        return widths
 
 
 def without_unnamed_columns(grid: Grid) -> GridTable:

@@ -36,6 +36,7 @@ ADDER = "circuit add(a, b, c) -> (s, t) { s = XOR(a, b, c); t = MAJ(a, b, c) }\n
 CHAIN = "circuit f<N>(a) -> y { t[0] = a; for i in range(N) { t[i + 1] = XOR(t[i], a) }; y = t[N] }\n"
 WORDS = "input a[512], b[512]\noutput y\ny = a[0]\n"
 BITS = "input a, b\noutput y\ny = a\n"
+RANGES = " ".join(f"a{i}[65535:0]" for i in range(2000))
 TOO_MUCH = {
     limits.GATES: [
         WIDE + "for i in range(100) { t[i][65535:0] = x }",
@@ -55,6 +56,13 @@ TOO_MUCH = {
     ],
     limits.CONNECTIONS: [WIDE + "for i in range(1000) { t[i] = AND(*x) }"],
     limits.BUS_WIDTH: [WIDE + f"y = {{{'x[65535:1], ' * 3000}x}}"],
+    limits.NESTING: [
+        "circuit f<N>(a) -> y { for i in range(200_000) { t[i] = a }; y = f<N + 1>(a) }\nz = f<0>(b)"
+    ],
+    limits.TABLE_COLUMNS: [f"y = a\nexpect table {{\n{RANGES} y\n{'1 ' * 2000} 1\n}}"],
+    limits.TABLE_BITS: [
+        "input a[4000], b[4000]\noutput y\ny = a[0]\nexpect table {\na b y\n" + "1 1 1\n" * 300_000 + "}"
+    ],
     limits.PORT_BITS: ["".join(f"input x{i}[65536]\n" for i in range(100))],
     limits.CIRCUIT_VARIANTS: [
         "circuit f<N>(a) -> y { y = a }\nfor i in range(4 * 10**6) { t[i] = f<i + 1>(a) }"
@@ -77,13 +85,15 @@ TOO_MUCH = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")
 def test_refusals_come_within_seconds_and_bounded_memory():
-    wanted = {text: limit.error().message for limit, texts in TOO_MUCH.items() for text in texts}
+    wanted = {text: limit for limit, texts in TOO_MUCH.items() for text in texts}
     child = subprocess.run(
         [sys.executable, "-c", CAPPED], input=json.dumps(list(wanted)), capture_output=True, text=True
     )
     results = [json.loads(line) for line in child.stdout.splitlines()]
-    assert {text: message for text, message, _ in results} == wanted, child.stderr
-    assert [text for text, _, seconds in results if seconds > SECONDS_EACH] == []
+    assert len(results) == len(wanted), child.stderr
+    for text, message, seconds in results:
+        assert message.endswith(wanted[text].error().message), text[:200]
+        assert seconds < SECONDS_EACH, text[:200]
 
 
 FITS = [
@@ -114,7 +124,7 @@ def test_the_forecast_never_counts_more_than_is_built(text, monkeypatch):
 def test_the_definitions_of_a_file_are_counted_together(monkeypatch):
     monkeypatch.setattr(limits, "DEFINED_WIRES", limits.DEFINED_WIRES._replace(most=1000))
     with pytest.raises(cs.CircuitError, match="wires in the circuit definitions"):
-        cs.parse("circuit f<N>(a) -> y { t[99:0] = 0; y = f<N + 1>(a) }\nz = f<0>(b)")
+        cs.parse("circuit f<N>(a) -> y { t[99:0] = 0; y = a }\nfor i in range(20) { z[i] = f<i>(b) }")
 
 
 def test_large_formulas_of_ordinary_kinds_are_let_through():
