@@ -72,16 +72,25 @@ def fit(
         if file is None or given.get("data") == "":
             raise CircuitError("a repair needs the .circ file, and --data needs a file of its own")
         repaired = repair(file, gate, output, **given, **loading)
-        _finish(
-            repaired.to_dict() if as_json else repair_text(repaired), _REPAIR_EXIT_CODES[repaired.verdict]
-        )
+        text = _with_outcome(repair_text(repaired), output, repaired.written)
+        _finish(repaired.to_dict() if as_json else text, _REPAIR_EXIT_CODES[repaired.verdict])
     _refuse(given.keys() & _ONLY_FOR_REPAIR, "needs --gate")
-    if given.get("method") != "perceptron" and "data" not in given:
-        _refuse(given.keys() & _ONLY_FOR_LEARNING, "needs --method perceptron")
+    if given.get("method") != "perceptron":
+        # The rule also runs on samples, but only on those that no gate separates.
+        unused = {"steps"} if "data" in given else _ONLY_FOR_LEARNING
+        _refuse(given.keys() & unused, "needs --method perceptron")
     if given.get("data") == "":
+        if file is None:
+            raise CircuitError("--data needs a file of samples")
         file, given["data"] = None, file
     result = fitting.fit(file, output, **given, **loading)
-    _finish(result.to_dict() if as_json else fit_text(result), 0 if result.is_right else 1)
+    text = _with_outcome(fit_text(result), output, result.written)
+    _finish(result.to_dict() if as_json else text, 0 if result.is_right else 1)
+
+
+def _with_outcome(text: str, output: str | None, written: tuple[str, ...]) -> str:
+    """An older file of that name is still there, and must not be taken for the result."""
+    return f"{text}\nNothing was written to {output}." if output and not written else text
 
 
 def _refuse(names: set[str], reason: str) -> None:

@@ -41,10 +41,10 @@ def tolerance(
         )
     opened = [file]
     result = robustness.tolerance(file, opened=opened, **given, **loading)
+    if not as_json:  # First, so that a picture that cannot be saved does not cost the figures.
+        echo(tolerance_text(result, every_line=every_line))
     if picture:
         refuse_overwrite([picture], opened)
         plot_tolerance(result, picture)
     if as_json:
         emit_json(result.to_dict())
-    else:
-        echo(tolerance_text(result, every_line=every_line))

@@ -31,7 +31,9 @@ def fit_text(result: Fit) -> str:
     closing = [f"note: {note}" for note in result.notes]
     if proofs > _MOST_PROOFS:
         closing.append("--json gives every proof.")
-    if proofs and result.circuit is None:
+    # No network helps where one row has to be both 1 and 0.
+    sizes = [len(found.proof.true) + len(found.proof.false) for found in result.outputs if found.proof]
+    if min(sizes, default=0) > 2 and result.circuit is None:
         closing.append("It takes a network of perceptrons, which `circuitsim synth` builds.")
     if result.written:
         closing.append(
@@ -105,7 +107,7 @@ def _score_table(score: OutputScore) -> list[str]:
     return aligned([["TP", "FP", "FN", "TN", *RATIOS[:-1], "F1"], [*counts, *ratios]])
 
 
-def _proof_lines(proof: Proof, inputs: Sequence[str], name: str) -> Iterator[str]:
+def _proof_lines(proof: Proof, inputs: Sequence[str], name: str, inclusive: bool = False) -> Iterator[str]:
     total, count = proof.total, sum(proof.true.values())
     if len(proof.true) + len(proof.false) > _MOST_PROOF_ROWS:
         yield (
@@ -134,7 +136,8 @@ def _proof_lines(proof: Proof, inputs: Sequence[str], name: str) -> Iterator[str
         high = ", ".join(inputs[place] for place, value in same.items() if value)
         yield f"  In every row the other inputs are 0{f', except for {high}' if high else ''}."
     yield "  Both groups have the same sum, so whatever the weights, their w·x add up to the same total."
-    yield f"  That total would have to be above {count:,}θ for the first group, and not for the second."
+    reach = "at least" if inclusive else "above"
+    yield f"  That total would have to be {reach} {count:,}θ for the first group, and not for the second."
 
 
 def repair_text(result: Repair) -> str:
@@ -149,7 +152,8 @@ def repair_text(result: Repair) -> str:
         lines.append(f"A total change of {spell(result.change)}, the least in steps of {spell(result.step)}.")
     else:
         lines += ["No weights for this gate make the file pass.", *_refutation_lines(result)]
-    return "\n".join([*lines, *(f"Wrote {path}, which passes." for path in result.written)])
+    checks = "" if result.own_checks else " the checks given here. Any expect lines in it are as they were"
+    return "\n".join([*lines, *(f"Wrote {path}, which passes{checks}." for path in result.written)])
 
 
 def _refutation_lines(result: Repair) -> Iterator[str]:
@@ -163,7 +167,9 @@ def _refutation_lines(result: Repair) -> Iterator[str]:
             seen = ", ".join(map(str, need.x))
             yield f"  With {_values(need.inputs)} it sees ({seen}) and must give {need.output}."
         if len(needs) > 2:
-            yield from _proof_lines(result.proof, result.before.inputs, result.name)
+            yield from _proof_lines(
+                result.proof, result.before.inputs, result.name, result.before.rule.inclusive
+            )
 
 
 def _values(values: dict[str, int]) -> str:

@@ -14,10 +14,11 @@ import numpy as np
 
 from circuitsim.circuit.numbers import Number, exact
 from circuitsim.circuit.perceptron import Rule
+from circuitsim.errors import CircuitError
 from circuitsim.weights.conflicts import Conflict
 from circuitsim.weights.demands import Array, Demands, row_matrix
 from circuitsim.weights.search import smallest
-from circuitsim.weights.solver import Model, beyond_precision
+from circuitsim.weights.solver import Model
 
 _MOST_DIGITS = 6
 _LARGEST_BOUND = 10**15
@@ -53,7 +54,7 @@ def adjusted(rule: Rule, step: Number, outputs: Mapping[int, int], seconds: floa
     if solution is None:
         if model.timed_out:
             return None
-        raise beyond_precision()
+        raise _too_many_steps()
     moves = [round(move) for move in np.subtract(*np.split(solution, 2))]
     total = sum(map(abs, moves))
     # Of equal changes, one to θ alone is the easiest to follow.
@@ -61,7 +62,12 @@ def adjusted(rule: Rule, step: Number, outputs: Mapping[int, int], seconds: floa
         if (factors @ np.array(choice, object) >= needed).all():
             *w, theta = (exact(old + step * move) for old, move in zip((*rule.w, rule.theta), choice))
             return Rule(tuple(w), theta, rule.bipolar, rule.inclusive)
-    raise beyond_precision()
+    raise _too_many_steps()
+
+
+def _too_many_steps() -> CircuitError:
+    message = "this repair takes too many steps for the solver, which works in floating point"
+    return CircuitError(message, hint="give a larger --step")
 
 
 def _constraints(rule: Rule, step: Number, outputs: Mapping[int, int]) -> tuple[Array, Array]:

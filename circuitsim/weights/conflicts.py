@@ -8,7 +8,6 @@ groups exist whenever no perceptron does.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -16,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circuitsim.logic.bits import counting_columns
-from circuitsim.weights.demands import Array, row_matrix
+from circuitsim.weights.demands import row_matrix
+from circuitsim.weights.null_vector import null_vector
 
 _MOST_PAIRED_ROWS = 600
 
@@ -98,32 +98,13 @@ def short_conflict(true: Sequence[int], false: Sequence[int]) -> Conflict | None
 def balance(true: Sequence[int], false: Sequence[int], input_count: int) -> Conflict | None:
     """The exact repeats that balance these rows, if there is just one way to do so."""
     rows = [*true, *false]
-    matrix = np.vstack([row_matrix(rows, input_count).T, np.ones(len(rows), np.uint8)]).astype(object)
+    matrix = np.vstack([row_matrix(rows, input_count).T, np.ones(len(rows), np.uint8)]).astype(np.int8)
     matrix[:, len(true) :] *= -1
-    repeats = _null_vector(matrix)
-    if repeats is None or min(repeats) < 0 or any(matrix @ np.array(repeats, object)):
+    repeats = null_vector(matrix)
+    if repeats is None:
         return None
     true_side, false_side = (
         {row: times for row, times in sorted(side) if times}
         for side in (zip(true, repeats), zip(false, repeats[len(true) :]))
     )
     return Conflict(true_side, false_side)
-
-
-def _null_vector(matrix: Array) -> list[int] | None:
-    """Coprime integers that combine the leading columns to zero, by fraction-free (Bareiss) elimination."""
-    work, previous = matrix.copy(), 1
-    for rank in range(work.shape[1]):
-        candidates = np.flatnonzero(work[rank:, rank])
-        if not len(candidates):
-            vector = [0] * work.shape[1]
-            vector[rank] = abs(previous)
-            for line in reversed(range(rank)):
-                vector[line] = -sum(work[line] * vector) // work[line, line]
-            common = math.gcd(*vector)
-            return [entry // common for entry in vector]
-        work[[rank, rank + candidates[0]]] = work[[rank + candidates[0], rank]]
-        pivot, below = work[rank, rank], work[rank + 1 :, rank:]
-        below[:] = (below * pivot - np.outer(below[:, 0], work[rank, rank:])) // previous
-        previous = pivot
-    return None

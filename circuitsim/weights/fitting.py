@@ -16,7 +16,7 @@ from circuitsim.circuit.perceptron import Perceptron, Rule
 from circuitsim.errors import CircuitError
 from circuitsim.files import PathLike
 from circuitsim.verify import verify
-from circuitsim.verify.scores import REPORT_FORMAT, OutputScore
+from circuitsim.verify.scores import REPORT_FORMAT, OutputScore, Report
 from circuitsim.weights.conflicts import Conflict, Proof
 from circuitsim.weights.learning import Lesson, learn
 from circuitsim.weights.outputs import Output, outputs_of
@@ -140,8 +140,10 @@ def fit(
         raise CircuitError("the learning rule takes no objective: it stops at the first weights that fit")
     if data is not None and source is not None:
         raise CircuitError("give either a table or samples")
-    if not (timeout >= 0 and epochs > 0 and (seed or 0) >= 0):
-        raise CircuitError("epochs must be positive, and neither the timeout nor the seed can be negative")
+    if not timeout >= 0:
+        raise CircuitError("the timeout must be 0 seconds or more")
+    if epochs < 1 or (seed or 0) < 0:
+        raise CircuitError("epochs must be positive, and the seed cannot be negative")
     target = load_target(
         source if data is None else data,
         formula=formula,
@@ -163,7 +165,8 @@ def fit(
         report = verify(circuit, data=data)
         result = replace(result, outputs=tuple(replace(found, score=report[found.name]) for found in fits))
     saved = publish(target, circuit, output, header=_header(result), must_pass=result.is_right)
-    return replace(result, circuit=saved.circuit, text=saved.text, written=saved.files)
+    notes = (*result.notes, *_free_outputs(saved.report, target))
+    return replace(result, notes=notes, circuit=saved.circuit, text=saved.text, written=saved.files)
 
 
 @dataclass(frozen=True)
@@ -253,6 +256,12 @@ def _header(result: Fit) -> str:
         if found.lesson and found.lesson.wrong
     ]
     return "\n".join(lines)
+
+
+def _free_outputs(report: Report, target: Target) -> Iterator[str]:
+    scored = {score.name for score in report.outputs if not score.scores_nothing}
+    if free := [wire for wire in target.output_ports.bits if wire not in scored]:
+        yield f"no row says what {', '.join(free)} should be, so any gate would do"
 
 
 def _notes(target: Target) -> Iterator[str]:

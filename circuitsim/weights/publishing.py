@@ -2,7 +2,7 @@
 
 The text is read back and verified before it reaches the disk. Formulas and short tables go into the file
 itself, and a long table or a netlist is named by its relative path. A wide netlist that cannot be named,
-because the result replaces it or it was read with options, is first saved beside the result.
+because it came from Python or was read with options, is first saved beside the result.
 """
 
 from __future__ import annotations
@@ -44,10 +44,10 @@ class Published(NamedTuple):
 
 
 def check_destination(target: Target, output: PathLike | None) -> None:
-    """Refuse a path that cannot take the result. It may be the target's own file."""
+    """Refuse a path that cannot take the result, which keeps nothing of its source but the function."""
     if output is not None:
         check_extension(output)
-        refuse_overwrite([output], target.opened[1:])
+        refuse_overwrite([output], [target.file, *target.opened])
 
 
 def check_extension(output: PathLike) -> None:
@@ -78,7 +78,10 @@ def publish(
         footer = "\n".join(attachment.lines(target.expectation, target))
     text = lang.write_circ(circuit, header=header, footer=footer)
     reloaded = lang.parse_circuit(Source(path, text), loader=attachment)
-    report = verify(reloaded, **checking)
+    try:
+        report = verify(reloaded, **checking)
+    except CircuitError as error:  # Its place is in a text that the user has not seen.
+        raise CircuitError(error.message, Source(target.file).at(), error.hint) from None
     if must_pass and report.verdict != "pass":
         cause = "could not be proved right" if report.verdict == "unproven" else "failed its check"
         raise CircuitError(f"the result {cause}, so nothing was written", Source(target.file).at())
@@ -126,19 +129,16 @@ class _Attachment(FileLoader):
         if can_name:
             return self._name(reference.where.source.name, reference)
         name = os.path.basename(netlist.file)
-        text = lang.write_circ(netlist, header=f"A copy of {name}, as the reference for its replacement.")
+        text = lang.write_circ(
+            netlist, header=f"A copy of {name}, as the reference for what was built from it."
+        )
         path = self._free_path(text)
         self.companions[path] = text
         return self._name(path, lang.parse_expectation(Source(path, text)))
 
     def _can_name(self, expectation: Expectation) -> bool:
         path = expectation.where.source.name
-        is_replaced = os.path.realpath(path) == os.path.realpath(self._output)
-        return (
-            path in self._target.opened
-            and not is_replaced
-            and not {'"', "\n", "\r"} & set(self._relative(path))
-        )
+        return path in self._target.opened and not {'"', "\n", "\r"} & set(self._relative(path))
 
     def _relative(self, path: str) -> str:
         folder, name = os.path.split(path)

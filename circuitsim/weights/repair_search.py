@@ -22,7 +22,6 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitsim.circuit.evaluation import input_bits, wire_values
-from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.numbers import Number
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.logic.bits import set_bits
@@ -66,13 +65,13 @@ _Needs = Mapping[Pattern, Need]
 
 
 class RepairSearch:
-    """`wires` are driven by gates with one rule. `check` verifies a variant of the circuit on all rows."""
+    """`wires` are driven by gates with one rule. `check` is `verify`, with the bench's expectations."""
 
     def __init__(
         self,
         bench: Testbench,
         wires: Sequence[str],
-        check: Callable[[Circuit], Report],
+        check: Callable[..., Report],
         step: Number,
         deadline: float,
     ) -> None:
@@ -110,14 +109,19 @@ class RepairSearch:
     def _nearest(self, needs: _Needs) -> Rule | Refutation:
         by_row = {sum(bit << place for place, bit in enumerate(x)): need for x, need in needs.items()}
         outputs = {row: need.output for row, need in by_row.items()}
-        seconds = self._deadline - time.monotonic()
-        found = adjusted(self._rule, self._step, outputs, seconds) if seconds > 0 else None
+        found = adjusted(self._rule, self._step, outputs, self._seconds_left())
         if found is None:
             raise OutOfTime
         if isinstance(found, Conflict):
             proof = found.proof(lambda row: by_row[row].x)
             return Refutation(tuple(needs[x] for side in proof for x in side), proof)
         return found
+
+    def _seconds_left(self) -> float:
+        seconds = self._deadline - time.monotonic()
+        if seconds <= 0:
+            raise OutOfTime
+        return seconds
 
     def _run(self, rule: Rule) -> Iterator[tuple[Outcome, int]]:
         for outcome in self._bench.run(dict.fromkeys(self._gates, rule), self._watched):
@@ -142,7 +146,7 @@ class RepairSearch:
         circuit = self._bench.circuit
         for wire in self._gates:
             circuit = circuit.with_gate(wire, w=rule.w, theta=rule.theta)
-        report = self._check(circuit)
+        report = self._check(circuit, timeout=self._seconds_left())
         examples = [example.inputs for score in report.outputs for example in score.counterexamples]
         if report.verdict != "pass" and not examples:
             raise OutOfTime

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Literal
 
 from circuitsim import formats, lang
+from circuitsim.circuit.defines import SharedDefines
 from circuitsim.circuit.model import ALIAS, Circuit
 from circuitsim.circuit.numbers import Number, exact, for_json
 from circuitsim.circuit.perceptron import Perceptron
@@ -41,6 +42,8 @@ class Repair:
     """How many gates the call makes, all of which change together."""
     step: Number
     before: Perceptron
+    own_checks: bool
+    """False if other expectations took the place of the file's own, which it may then still fail."""
     after: Perceptron | None = None
     needs: tuple[Need, ...] = ()
     """If no repair exists: rows that ask the impossible of the gate, which `proof` adds up."""
@@ -95,6 +98,7 @@ def repair(
             "a repair edits the text of a file, so it needs the path of a .circ file", hint=hint
         )
     opened: list[str] = []
+    defines = SharedDefines(defines or {})
     loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
     checking = {"expect": expect, "formula": formula, "data": data, "timeout": timeout, **loading}
     options, deadline = Options(**checking), time.monotonic() + timeout
@@ -113,7 +117,8 @@ def repair(
     if output is not None:
         check_extension(output)
         refuse_overwrite([output], opened[1:])
-    result = Repair(circuit.file, name, where, "unproven", len(wires), step, before)
+    own_checks = all(isinstance(given, list | tuple) and not given for given in (expect, formula, data))
+    result = Repair(circuit.file, name, where, "unproven", len(wires), step, before, own_checks)
     try:
         found = RepairSearch(Testbench(checks), wires, partial(verify, **checking), step, deadline).run()
     except OutOfTime:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from circuitsim import formats, limits
+from circuitsim.circuit.defines import SharedDefines
 from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit
 from circuitsim.circuit.numbers import exact, spell
 from circuitsim.circuit.perceptron import Perceptron
@@ -98,6 +100,8 @@ def tolerance(
     With `sigma`, also run `trials` in which each number is multiplied by 1 + a normal error of that
     standard deviation. `expect`, `formula` and `data` replace the circuit's expectations, as in `verify`.
     """
+    if sigma is not None:
+        defines = SharedDefines(defines or {})
     loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
     if sigma is not None and not (exact(sigma) >= 0 and trials > 0 and seed >= 0):
         raise CircuitError("trials must be positive, and neither sigma nor the seed can be negative")
@@ -105,7 +109,7 @@ def tolerance(
     if not isinstance(circuit, Circuit):
         circuit = formats.load(circuit, **loading)
     bounds = list(_bounds(circuit))
-    ranked = tuple(sorted(bounds, key=lambda bound: as_float(bound.slack.breaks) or 0 if bound.slack else 2))
+    ranked = tuple(sorted(bounds, key=_strength))
     if sigma is None:
         return Tolerance(circuit.file, ranked)
     checks = lower_checks(circuit, Options(expect=expect, formula=formula, data=data, **loading))
@@ -116,6 +120,11 @@ def tolerance(
     if not outcome.outputs:
         raise CircuitError("no row of the trials is scored", Source(circuit.file).at())
     return Tolerance(circuit.file, ranked, outcome, against_itself)
+
+
+def _strength(bound: GateTolerance) -> tuple[float, float]:
+    """A range ranks by its lower end, which is all that is certain."""
+    return (float(bound.slack.safe), float(bound.slack.breaks)) if bound.slack else (math.inf, math.inf)
 
 
 def _bounds(circuit: Circuit) -> Iterator[GateTolerance]:

@@ -6,6 +6,7 @@ HiGHS works in floating point, so what comes from here is a candidate that the c
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import highspy
 import numpy as np
@@ -15,6 +16,9 @@ from circuitsim.weights.conflicts import Conflict, balance, short_conflict
 from circuitsim.weights.demands import Array, row_matrix
 
 INFINITY = highspy.kHighsInf
+# A program over this many variables or fewer is solved in a moment, unless they are integers.
+_FEW_VARIABLES, _FEW_INTEGERS = 200, 20
+_WAKING_SECONDS = 0.1
 
 
 def beyond_precision() -> CircuitError:
@@ -30,6 +34,7 @@ class Model:
     def __init__(self, costs: Sequence[float]) -> None:
         self._highs = highspy.Highs()
         self._size = len(costs)
+        self._is_quick = self._size <= _FEW_VARIABLES
         self._columns = np.arange(self._size, dtype=np.int32)
         self._highs.setOptionValue("output_flag", False)
         self._highs.setOptionValue("presolve", "off")
@@ -48,15 +53,33 @@ class Model:
         self._highs.addRows(count, lows, highs, len(values), starts, columns.astype(np.int32), values)
 
     def make_integer(self) -> None:
+        self._is_quick = self._size <= _FEW_INTEGERS
         self._highs.changeColsIntegrality(self._size, self._columns, np.ones(self._size, np.uint8))
 
     def solve(self, seconds: float = INFINITY) -> Array | None:
         """The best x, or None if there is none or it was not found in time."""
         self._highs.setOptionValue("time_limit", max(seconds, 0.0))
-        self._highs.run()
+        if self._is_quick:
+            self._highs.run()
+        else:
+            self._run_interruptibly()
         if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         return np.array(self._highs.getSolution().col_value)
+
+    def _run_interruptibly(self) -> None:
+        """Python sees no Ctrl-C while its main thread is inside HiGHS, so another thread goes there."""
+        self._highs.HandleUserInterrupt = True
+        self._highs.setOptionValue("threads", 1)  # Else each such thread would start workers of its own.
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                running = pool.submit(self._highs.run)
+                while not wait([running], _WAKING_SECONDS).done:
+                    pass
+                running.result()
+            except BaseException:
+                self._highs.cancelSolve()
+                raise
 
     @property
     def timed_out(self) -> bool:

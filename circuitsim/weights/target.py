@@ -20,7 +20,10 @@ from circuitsim.lang.names import RESERVED, SOFT_KEYWORDS
 from circuitsim.tables.base import Sides
 from circuitsim.verify.checks import Checks, build_checks
 
+_COMMENT = re.compile(r"(`[^`]*`)|#.*")
 _VARIABLE = re.compile(r"(?<![\w`])[^\W\d]\w*+(?!\s*\()|`[^`]*`")
+_BUS_USE = re.compile(r"\[|\b(popcount|signed)\s*\(\s*\w+\s*\)")
+_NOT_VARIABLES = RESERVED | SOFT_KEYWORDS | {"True", "False", "true", "false"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Target:
     samples: Rows | None = None
     """The table's lines, if they are labelled samples and not a specification."""
     opened: tuple[str, ...] = ()
-    """The files that were read, the target's own first. Empty if it came from Python."""
+    """The files that were read. Empty if the target came from Python."""
     has_options: bool = False
     """Whether the file reads differently without the -D, --top or --cut-latches that were given."""
 
@@ -77,7 +80,10 @@ def load_target(
     expectation: Expectation
     if bool(formula) == (source is not None):
         raise CircuitError("give either a file or a formula")
+    has_options = bool(defines or top or cut_latches)
     if source is None:
+        if has_options:
+            raise CircuitError("-D, --top and --cut-latches say how to read a file, and a formula has none")
         expectation = _of_formulas([formula] if isinstance(formula, str) else formula, inputs, names)
     elif inputs:
         raise CircuitError("--inputs declares the inputs of a formula, and a file has its own")
@@ -104,25 +110,28 @@ def load_target(
         assert not isinstance(expectation, Formula)
         sides = Sides(*tables.table_ports(expectation, names))
         samples = expectation.samples(sides, by_position=False) if as_samples else None
-    has_options = bool(defines or top or cut_latches)
     return Target(where.source.name, *sides, expectation, samples, tuple(opened), has_options)
 
 
 def _of_formulas(formulas: Sequence[str], inputs: str | None, outputs: Sequence[str] | None) -> Expectation:
     """Ports that are not declared are single wires, in order of first use."""
-    sides = [text.partition("=")[::2] for text in formulas]
-    if not inputs and any("[" in right for _, right in sides):
-        raise CircuitError(
-            "this formula reads a bus, whose width is not known", hint="add --inputs 'x[8], ...'"
-        )
+    formulas = [_COMMENT.sub(r"\1", text).strip() for text in formulas]
+    lefts, rights = (" ".join(side) for side in zip(*(text.partition("=")[::2] for text in formulas)))
+    for declared, text, option in ((inputs, rights, "--inputs"), (outputs, lefts, "--outputs")):
+        if not declared and _BUS_USE.search(re.sub("`[^`]*`", "_", text)):
+            raise CircuitError(
+                "this formula uses a bus, whose width is not known", hint=f"add {option} 'x[8], ...'"
+            )
+    driven = _variables(lefts)
+    read = [name for name in _variables(rights) if name not in driven]
+    # The formulas come first, so that an error's line number says which of them it is in.
     lines = [
-        f"input {inputs or _variables([right for _, right in sides])}",
-        f"output {', '.join(outputs) if outputs else _variables([left for left, _ in sides])}",
         *(f"expect {text}" for text in formulas),
+        f"input {inputs or ', '.join(read)}",
+        f"output {', '.join(outputs or driven)}",
     ]
     return lang.parse_expectation(text_source("<formula>", "\n".join(lines)))
 
 
-def _variables(texts: Sequence[str]) -> str:
-    words = (word for text in texts for word in _VARIABLE.findall(text))
-    return ", ".join(word for word in dict.fromkeys(words) if word not in RESERVED | SOFT_KEYWORDS)
+def _variables(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(_VARIABLE.findall(text)) if word not in _NOT_VARIABLES]

@@ -172,3 +172,35 @@ def test_samples_of_xor_reach_three_in_four(write):
     path = write("xor.csv", XOR)
     assert cs.fit(data=path)["y"].score.accuracy == 0.75
     assert cs.fit(path, method="perceptron")["y"].lesson.epochs == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["y = a & y"], "'y'"),
+        (["y = a & True"], "'True'"),
+        (["y = popcount(x) > 2"], "--inputs"),
+        (["s[0] = a"], "--outputs"),
+        (["y = a", "--formula", "z = a && b"], "<formula>:2:"),
+        (["y = a", "-D", "N=3"], "a formula has none"),
+        (["y = a", "--data"], "needs a file"),
+        (["y = a when 0"], "<formula>: error: this expectation scores no row"),
+    ],
+)
+def test_a_formula_is_not_guessed_at(cli, arguments, cause):
+    result = cli("fit", "--formula", *arguments)
+    assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_comment_declares_no_input():
+    assert cs.fit(formula="y = a & `b #`  # both [high]").inputs == ("a", "b #")
+
+
+def test_an_output_that_no_row_scores_is_pointed_out(write):
+    assert "what z should be" in cs.fit(write("t.txt", "a | y z\n0 | 1 -\n1 | 0 -\n")).notes[0]
+
+
+def test_a_contradiction_is_not_sent_to_synth(cli, tmp_path):
+    result = cli("fit", "--formula", "y = a", "--formula", "y = not a", "-o", tmp_path / "y.circ")
+    assert "both 1 and 0" in result.stdout and "synth" not in result.stdout
+    assert "Nothing was written" in result.stdout

@@ -27,11 +27,21 @@ def test_a_wide_netlist_is_named_by_its_relative_path(write, tmp_path):
     assert 'expect "../wide.circ"' in result.text and passes(tmp_path / "sub/out.circ")
 
 
-def test_replacing_the_input_keeps_a_reference_and_overwrites_nothing_else(write):
-    path, other = write("wide.circ", WIDE), write("wide.reference.circ", "mine")
-    result = publish(load_target(path), cs.load(path), path)
-    assert 'expect "wide.reference2.circ"' in result.text and len(result.files) == 2
-    assert other.read_text() == "mine" and passes(path)
+def test_a_copied_reference_overwrites_nothing(write, tmp_path):
+    circuit, other = cs.parse(WIDE), write("out.reference.circ", "mine")
+    result = publish(load_target(circuit), circuit, tmp_path / "out.circ")
+    assert 'expect "out.reference2.circ"' in result.text and len(result.files) == 2
+    assert other.read_text() == "mine" and passes(tmp_path / "out.circ")
+
+
+@pytest.mark.parametrize("build", [cs.fit, cs.synth])
+@pytest.mark.parametrize("given", [str, cs.load])
+def test_the_source_is_not_replaced(write, build, given):
+    text = "y = AND(a, b, theta=0.4)  # mine\nexpect y = a & b\n"
+    path = write("and.circ", text)
+    with pytest.raises(cs.CircuitError, match="would destroy"):
+        build(given(path), path)
+    assert path.read_text() == text
 
 
 @pytest.mark.parametrize("width", [3, 14])
@@ -56,10 +66,10 @@ def test_a_file_that_the_input_opens_is_not_overwritten(write):
         publish(load_target(path), cs.load(path), library)
 
 
-def test_a_cover_in_a_specification_is_carried_over(write):
+def test_a_cover_in_a_specification_is_carried_over(write, tmp_path):
     text = f"input x[24]\noutput y\nexpect table {{\nx | y\n0b1{'-' * 23} | 1\n0b00{'-' * 22} | 0\n}}"
-    path = write("spec.circ", text)
-    publish(load_target(path), cs.parse("input x[24]\noutput y\ny = x[23]"), path)
+    target, path = load_target(write("spec.circ", text)), tmp_path / "out.circ"
+    publish(target, cs.parse("input x[24]\noutput y\ny = x[23]"), path)
     assert cs.verify(path)["y"].unscored == 1 << 22
 
 

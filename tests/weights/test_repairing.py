@@ -125,3 +125,9 @@ def test_mistakes_are_named(cli, write, text, message):
     write("lib.circ", "circuit f(a) -> y { y = NOT(a) }")
     result = cli("fit", write("a.circ", text), "--gate", "y")
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_a_repair_against_other_checks_does_not_vouch_for_the_files_own(cli, write):
+    path = write("and.circ", "y = AND(a, b)\nexpect y = a & b\n")
+    result = cli("fit", path, "--gate", "y", "--formula", "y = a | b", "-o", path)
+    assert "passes the checks given here" in result.stdout
