@@ -48,5 +48,6 @@ SYNTHESIS_OPERATIONS = Limit("bit operations in a circuit to synthesise", 1_000_
 SYNTHESIS_ROWS = Limit("rows in a table of more than 20 inputs to synthesise", 65_536)
 TRIALS = Limit("random trials", 1_000_000)
 VERILOG_LOOP_ITERATIONS = Limit("loop iterations in a Verilog block", 20_000)
+VERILOG_BITS = Limit("bit operations in a Verilog block or assignment", 20_000_000)
 VERILOG_MEGABYTES = Limit("megabytes to elaborate each 2 MB of Verilog", 1_000)
 VERILOG_SECONDS = Limit("processor seconds to elaborate each 2 MB of Verilog", 10)

@@ -20,4 +20,4 @@ class SharedDefines(dict[str, object]):
 def refuse_unused(names: Iterable[str], constants: Iterable[str], where: Location) -> None:
     for name in names:
         hint = did_you_mean(str(name), constants)
-        raise CircuitError(f"cannot set '{name}': this file has no such const", where, hint)
+        raise CircuitError(f"cannot set '{name}': this file has no such const or parameter", where, hint)

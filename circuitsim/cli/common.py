@@ -17,7 +17,7 @@ def circuit_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds -D, --top and --cut-latches, which the command receives as `loading`: keywords for `load`."""
 
     @click.option(
-        "-D", "defines", multiple=True, metavar="NAME=VALUE", help="Override a const of a .circ file."
+        "-D", "defines", multiple=True, metavar="NAME=VALUE", help="Override a const or a Verilog parameter."
     )
     @click.option("--top", metavar="NAME", help="The top module of a Verilog or BLIF file.")
     @click.option("--cut-latches", is_flag=True, help="Turn each latch into an input and an output.")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from circuitsim import limits
 from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.defines import SharedDefines, refuse_unused
 from circuitsim.circuit.expectations import Expectation, Reference
 from circuitsim.circuit.model import Circuit
 from circuitsim.errors import CircuitError, Source
@@ -17,6 +18,7 @@ from circuitsim.formats.netlist import UnknownTopError
 from circuitsim.formats.registry import FORMATS, Format, extension_of, format_of, imported
 
 Defines = Mapping[str, object]
+Loaded = TypeVar("Loaded", Circuit, Expectation)
 
 
 def load(
@@ -33,7 +35,12 @@ def load(
     `defines` overrides constants and Verilog parameters, and `top` picks a module or model. Without
     `allow_imports` no other file is opened. Every path that is tried is added to `opened`.
     """
-    return FileLoader(defines, cut_latches, allow_imports, opened).circuit(os.fspath(path), defines, top)
+    name = os.fspath(path)
+    return _using_all(
+        defines,
+        name,
+        lambda shared: FileLoader(shared, cut_latches, allow_imports, opened).circuit(name, shared, top),
+    )
 
 
 def parse(text: str, *, defines: Defines | None = None, format: str = "circ") -> Circuit:
@@ -42,7 +49,7 @@ def parse(text: str, *, defines: Defines | None = None, format: str = "circ") ->
     kind = format_of(name, f".{format.lower().removeprefix('.')}")
     text = text.removeprefix("\ufeff")
     content = (name, text.encode(errors="backslashreplace")) if kind.binary else (text_source(name, text),)
-    return FileLoader(defines).read(kind, content, defines, None)
+    return _using_all(defines, name, lambda shared: FileLoader(shared).read(kind, content, shared, None))
 
 
 def save(circuit: Circuit, path: PathLike) -> None:
@@ -65,7 +72,22 @@ def load_expectation(
 
     `top` is chosen for the circuit under test, so it applies only if this file has that name too.
     """
-    return FileLoader(defines, cut_latches, True, opened).expectation(os.fspath(path), top)
+    name = os.fspath(path)
+    return _using_all(
+        defines, name, lambda shared: FileLoader(shared, cut_latches, True, opened).expectation(name, top)
+    )
+
+
+def _using_all(defines: Defines | None, name: str, read: Callable[[Defines | None], Loaded]) -> Loaded:
+    """Refuse a name that `read` does not take, unless the caller shares the values with further files."""
+    if not defines or isinstance(defines, SharedDefines):
+        return read(defines)
+    shared = SharedDefines(defines)
+    loaded = read(shared)
+    refuse_unused(
+        shared.unused, getattr(getattr(loaded, "circuit", loaded), "constants", ()), Source(name).at()
+    )
+    return loaded
 
 
 class FileLoader:

@@ -1,6 +1,13 @@
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
 import pytest
 
 import circuitsim as cs
+from circuitsim import limits
 
 
 def module(body, ports="input [3:0] a, b, output reg [7:0] y"):
@@ -43,6 +50,9 @@ def test_words_that_only_systemverilog_reserves_are_names():
         ("wire w; bufif0 g(w, a[0], b[0]);", "bufif0"),
         ("initial y = 0;", "initial"),
         ("wire w; assign y = w;", "nothing drives 'w'"),
+        ("and g(y[9], a[0], b[0]);", "outside its vector"),
+        ("function f(input x); begin y = x; f = x; end endfunction wire w = f(a[0]);", "assigns to 'y'"),
+        ("assign y = {16000000{a[0]}};", "bits in a bus"),
         ("assign y = a +;", "expected"),
         ("wire [99999999:0] w; assign y = w;", "limit|maximum|exceeds"),
     ],
@@ -75,3 +85,97 @@ def test_includes_obey_the_ban_on_imports(write):
 
 def test_a_long_chain_loads():
     assert cs.evaluate(module(f"assign y = a{' | 0' * 3_000};"), {"a": 3, "b": 5}) == {"y": 3}
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("a / b", 255),
+        ("a % b", 14),
+        ("a[1:0] / 0", 255),
+        ("$signed(a) / $signed(b)", 255),
+        ("$signed(a) % $signed(b)", 254),
+        ("a[b + 4]", 0),
+        ("a[b + 2 +: 4]", 3),
+    ],
+)
+def test_results_that_the_standard_leaves_unknown(expression, value):
+    assert cs.evaluate(module(f"assign y = {expression};"), {"a": 14, "b": 0}) == {"y": value}
+
+
+def test_a_default_that_no_value_reaches_may_be_unknown():
+    circuit = module("always @* case (a[0]) 0: y = 1; 1: y = b; default: y = 'bx; endcase")
+    assert cs.evaluate(circuit, {"a": 1, "b": 9}) == {"y": 9}
+
+
+def test_defines_are_whole_numbers_that_some_file_takes(write):
+    path = write("m.v", "module m #(parameter WIDE = 0)(output [39:0] y); assign y = WIDE; endmodule")
+    for given, value in [(1 << 35, 1 << 35), ("0x1f", 31), ("-1", (1 << 40) - 1)]:
+        assert cs.evaluate(cs.load(path, defines={"WIDE": given}), {}) == {"y": value}
+    with pytest.raises(cs.CircuitError, match="whole number"):
+        cs.load(path, defines={"WIDE": "2/3"})
+    with pytest.raises(cs.CircuitError, match="did you mean 'WIDE'"):
+        cs.load(path, defines={"wide": 1})
+    zero = path.with_suffix(".blif")
+    cs.save(cs.load(path), zero)
+    with pytest.raises(cs.CircuitError, match="cannot set 'WIDE'"):
+        cs.load(zero, defines={"WIDE": 1})
+    assert cs.verify(zero, expect=path, defines={"WIDE": 1}).verdict == "fail"
+
+
+def doubling(levels, leaf):
+    """A hierarchy with 2**levels instances of `leaf`."""
+    bodies = [leaf, *(f"wire [15:0] w; t{level} p(a, w), q(w, y);" for level in range(levels))]
+    return "".join(
+        f"module t{level}(input [15:0] a, output [15:0] y); {body} endmodule\n"
+        for level, body in enumerate(bodies)
+    )
+
+
+def test_a_hierarchy_of_too_many_gates_is_refused_before_it_is_flattened():
+    with pytest.raises(cs.CircuitError, match=limits.GATES.what):
+        cs.parse(doubling(13, "assign y = a * (a + 1);"), format="v")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gets these bounds")
+def test_elaboration_has_bounded_memory():
+    with pytest.raises(cs.CircuitError, match=limits.VERILOG_MEGABYTES.what):
+        cs.parse(doubling(40, "assign y = ~a;"), format="v")
+
+
+@pytest.fixture
+def slow_file(write):
+    loop = "for (genvar i = 0; i < 500; i++) begin wire [31:0] w = a * a; end"
+    return write("slow.v", f"module m(input [31:0] a, output y); {loop} assign y = 0; endmodule")
+
+
+def readers():
+    return [child for child in psutil.Process().children() if "serve.py" in " ".join(child.cmdline())]
+
+
+def test_a_timeout_stops_the_reader(slow_file):
+    assert cs.verify(slow_file, timeout=0.3).verdict == "unproven"
+    assert not readers()
+
+
+def test_a_crash_is_an_error_of_that_file(slow_file):
+    def crash():
+        while not (found := readers()):
+            time.sleep(0.01)
+        found[0].kill()
+
+    threading.Thread(target=crash, daemon=True).start()
+    with pytest.raises(cs.CircuitError, match="crashed") as caught:
+        cs.load(slow_file)
+    assert caught.value.file == str(slow_file)
+
+
+def test_a_script_needs_no_main_guard(write):
+    text = "module m(output y); assign y = 1; endmodule"
+    script = write("script.py", f"import circuitsim as cs; print(cs.parse({text!r}, format='v').outputs)")
+    assert subprocess.run([sys.executable, script], capture_output=True, text=True).stdout == "('y',)\n"
+
+
+def test_a_bare_expression_is_no_design():
+    with pytest.raises(cs.CircuitError, match="expected"):
+        cs.parse("a + b", format="v")

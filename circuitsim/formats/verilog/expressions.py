@@ -22,13 +22,22 @@ Item = TypeVar("Item")
 UNKNOWN = "x or z, line "
 """Starts the name of the undriven wire that stands for an unknown bit. No Verilog name has a space."""
 
+LATER = " "
+"""Marks the key of a non-blocking assignment, which the rest of its block does not see."""
+
+_STEP_BITS = 32
+"""What an operation costs apart from its bits."""
+
 _NAMED = (Kind.NamedValue, Kind.HierarchicalValue)
 _SELECTS = (Kind.ElementSelect, Kind.RangeSelect)
 _CONSTANT_SYMBOLS = (ast.SymbolKind.Parameter, ast.SymbolKind.EnumValue, ast.SymbolKind.Specparam)
 
 
 class Expressions(ABC):
-    """The logic of one assignment or block. `values` has the wires that it has assigned so far."""
+    """The logic of one assignment or block. `values` has the wires that it has assigned so far.
+
+    Inside a branch or a function, what was assigned before it is in `outer`.
+    """
 
     def __init__(self, nets: Nets, where: Location) -> None:
         self.nets = nets
@@ -36,8 +45,16 @@ class Expressions(ABC):
         self.program = Program()
         self.sources: dict[str, int] = {}
         self.values: dict[str, int] = {}
+        self.outer: list[dict[str, int]] = []
         self.assigned: Any = None
         """What the left side of `+=` and its like stands for."""
+        self.function: Any = None
+        """The one whose body is being run."""
+        self._work = 0
+
+    def spend(self, bit_count: int) -> None:
+        self._work += bit_count
+        limits.VERILOG_BITS.check(self._work, self.where)
 
     def source(self, wire: str) -> int:
         """The wire's value as the rest of the circuit sees it."""
@@ -45,13 +62,23 @@ class Expressions(ABC):
             self.sources[wire] = self.program.add_input()
         return self.sources[wire]
 
-    def read(self, wire: str) -> int:
-        return self.values[wire] if wire in self.values else self.source(wire)
+    def read(self, key: str) -> int:
+        if key in self.values:
+            return self.values[key]
+        for values in reversed(self.outer):
+            if key in values:
+                return values[key]
+        return self.source(key.removeprefix(LATER))
 
     def truth(self, expression: Any) -> int:
         return self.program.any_of(self.bits(expression))
 
     def bits(self, expression: Any) -> Bits:
+        result = self._bits(expression)
+        self.spend(len(result) + _STEP_BITS)
+        return result
+
+    def _bits(self, expression: Any) -> Bits:
         kind = expression.kind
         if kind == Kind.BinaryOp:
             return self._binary(expression)
@@ -153,7 +180,7 @@ class Expressions(ABC):
     def targets(self, expression: Any) -> list[tuple[int, int, str]]:
         """The left side of an assignment: under each condition, which bit of the value goes to which wire."""
         if expression.kind in _NAMED:
-            return [(TRUE, place, wire) for place, wire in enumerate(self.nets.of(expression.symbol))]
+            return [(TRUE, place, wire) for place, wire in enumerate(self._assignable(expression))]
         found, offset = [], 0
         if expression.kind == Kind.Concatenation:
             for operand in list(expression.operands)[::-1]:
@@ -162,6 +189,13 @@ class Expressions(ABC):
             return found
         if expression.kind not in _SELECTS:
             self._refuse(f"assigning to the expression {expression.kind.name}", expression)
+        if expression.value.kind in _NAMED:
+            return [
+                (condition, place, wire)
+                for condition, chosen in self._choices(expression, self._assignable(expression.value))
+                for place, wire in enumerate(chosen)
+                if wire is not None
+            ]
         by_place: list[list[tuple[int, str]]] = [[] for _ in range(expression.value.type.bitstreamWidth)]
         for when, place, wire in self.targets(expression.value):
             by_place[place].append((when, wire))
@@ -171,6 +205,12 @@ class Expressions(ABC):
             for place, wires in enumerate(chosen)
             for when, wire in wires or ()
         ]
+
+    def _assignable(self, named: Any) -> list[str]:
+        symbol, function = named.symbol, self.function
+        if function is not None and not symbol.hierarchicalPath.startswith(f"{function.hierarchicalPath}."):
+            self._refuse(f"a function that assigns to '{symbol.name}', outside itself,", named)
+        return self.nets.of(symbol)
 
     def _choices(self, select: Any, items: Sequence[Item]) -> list[tuple[int, list[Item | None]]]:
         """What a select takes from `items` under each condition. None is a bit outside the range."""
@@ -191,6 +231,7 @@ class Expressions(ABC):
         if value.low == value.high:
             return [(TRUE, at((value.low - indices.start) * indices.step + shift))]
         limits.FORMULA_OPERATIONS.check((len(indices) + count) * (width + len(value.bits)), self.where)
+        self.spend(len(indices) * width)
         return [
             (words.equal(self.program, value, words.constant(label)), at(start))
             for start in range(1 - count, len(indices))

@@ -14,11 +14,13 @@ from circuitsim.errors import CircuitError, Location
 from circuitsim.formats.netlist import Netlist
 from circuitsim.formats.verilog.design import Design
 from circuitsim.formats.verilog.expressions import UNKNOWN, Kind
+from circuitsim.formats.verilog.forecast import Forecast
 from circuitsim.formats.verilog.nets import Nets, labels
 from circuitsim.formats.verilog.process import Process
 from circuitsim.formats.verilog.reader import Reading, Request
 from circuitsim.isolation.bounds import bounded
 from circuitsim.logic.lowering import add_as_gates
+from circuitsim.logic.program import TRUE
 
 Symbol = ast.SymbolKind
 
@@ -74,6 +76,7 @@ class _Flattener:
     def __init__(self, nets: Nets) -> None:
         self._nets = nets
         self._netlist = nets.netlist
+        self._forecast = Forecast(nets.design.top, nets.netlist)
         self._initialised: list[tuple[Any, Instance | None]] = []
         self.where = nets.design.locate(nets.design.top.location)
 
@@ -154,7 +157,10 @@ class _Flattener:
             raise CircuitError(f"the primitive '{name}' is not supported", self.where)
         pins = list(gate.portConnections)
         signals = [process.bits(pin)[0] for pin in pins if pin.kind != Kind.Assignment]
-        outputs = [process.targets(pin.left)[0][2] for pin in pins if pin.kind == Kind.Assignment]
+        driven = [process.targets(pin.left) for pin in pins if pin.kind == Kind.Assignment]
+        if not all(targets and targets[0][:2] == (TRUE, 0) for targets in driven):
+            raise CircuitError("this gate's output is outside its vector", self.where)
+        outputs = [targets[0][2] for targets in driven]
         wires = {signal: wire for wire, signal in process.sources.items()}
         computed = {self._netlist.fresh(f"{outputs[0]}.in"): signal for signal in set(signals) - set(wires)}
         if computed:
@@ -179,9 +185,9 @@ class _Flattener:
                 process.assigned = [process.source(wire) for wire in inner]
                 process.perform(expression)
             process.finish(parent)
-        self.add_members(
-            symbol.body, Instance(self._nets.name(symbol), symbol.definition.name, where, parent)
-        )
+        instance = Instance(self._nets.name(symbol), symbol.definition.name, where, parent)
+        with self._forecast.measuring(symbol, where):
+            self.add_members(symbol.body, instance)
 
     def _add_block(self, block: Any, process: Process, instance: Instance | None) -> None:
         kind, body = block.procedureKind.name, block.body

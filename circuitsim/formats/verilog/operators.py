@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from circuitsim import limits
 from circuitsim.logic import words
 from circuitsim.logic.program import FALSE, TRUE, Program
 from circuitsim.logic.words import Word
@@ -70,7 +71,10 @@ def _arithmetic(program: Program, operator: str, x: Word, y: Word, width: int) -
         case "Multiply":
             return words.multiply(program, x, y).resized(width)
         case "Divide" | "Mod":
-            return words.divide(program, x, y, floor=False)[operator == "Mod"].resized(width)
+            result = words.divide(program, x, y, floor=False)[operator == "Mod"].resized(width)
+            by_zero = x.resized(width) if operator == "Mod" else [TRUE] * width
+            defined = words.is_nonzero(program, y)
+            return [program.mux(defined, low, high) for low, high in zip(by_zero, result)]
         case "LessThan" | "GreaterThanEqual":
             return [words.less(program, x, y) ^ (operator != "LessThan")]
         case "GreaterThan" | "LessThanEqual":
@@ -84,11 +88,12 @@ def _shift_down(program: Program, bits: Bits, amount: Bits, fill: int) -> Bits:
 
 
 def _power(program: Program, base: Word, exponent: Word, width: int) -> Bits:
-    result = words.constant(1)
+    result, start = words.constant(1), len(program)
     for bit in reversed(exponent.bits):
         squared = number(words.multiply(program, result, result).resized(width), False)
         factor = words.select(program, bit, words.constant(1), base)
         result = number(words.multiply(program, squared, factor).resized(width), False)
+        limits.FORMULA_OPERATIONS.check(len(program) - start)
     # A negative power is 0, except of 1 and -1, where only the exponent's parity counts.
     unit = words.equal(program, words.absolute(program, base), words.constant(1))
     vanishes = program.and_(exponent.sign, unit ^ 1)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pyslang import ast
@@ -12,7 +13,7 @@ from circuitsim.circuit.model import Instance
 from circuitsim.errors import Location
 from circuitsim.formats.netlist import sequential
 from circuitsim.formats.verilog import operators
-from circuitsim.formats.verilog.expressions import Expressions, Kind
+from circuitsim.formats.verilog.expressions import LATER, Expressions, Kind
 from circuitsim.formats.verilog.nets import Nets
 from circuitsim.formats.verilog.operators import Bits
 from circuitsim.logic import words
@@ -22,8 +23,6 @@ from circuitsim.logic.program import AND, FALSE, TRUE
 
 Statement = ast.StatementKind
 
-# Marks the key of a non-blocking assignment, which the rest of its block does not see.
-_LATER = " "
 _STEPS = {"Preincrement": 1, "Postincrement": 1, "Predecrement": -1, "Postdecrement": -1}
 _WILDCARDS = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
 
@@ -37,14 +36,14 @@ class Process(Expressions):
     def assign(self, target: Any, bits: Bits, mark: str = "") -> None:
         for condition, place, wire in self.targets(target):
             key = mark + wire
-            old = bits[place] if condition == TRUE else self._value(self.values, key)
+            old = bits[place] if condition == TRUE else self.read(key)
             self.values[key] = self.program.mux(condition, old, bits[place])
 
     def perform(self, expression: Any) -> None:
         if expression.kind == Kind.Assignment:
             if expression.isCompound:
                 self.assigned = self.bits(expression.left)
-            self.assign(expression.left, self.bits(expression.right), _LATER * expression.isNonBlocking)
+            self.assign(expression.left, self.bits(expression.right), LATER * expression.isNonBlocking)
         elif expression.kind == Kind.UnaryOp and expression.op.name in _STEPS:
             old = self.bits(expression.operand)
             step = words.constant(_STEPS[expression.op.name])
@@ -80,47 +79,54 @@ class Process(Expressions):
     def call(self, expression: Any) -> Bits:
         function = expression.subroutine
         arguments = [self.bits(argument) for argument in expression.arguments]
-        outside = dict(self.values)
-        for formal, bits in zip(function.arguments, arguments):
-            self.values.update(zip(self.nets.of(formal), bits))
-        body = function.body
+        body, caller, self.function = function.body, self.function, function
         *steps, last = list(body.list) or [None] if body.kind == Statement.List else [body]
-        for step in steps:
-            self.run(step)
-        if last is not None and last.kind == Statement.Return:
-            result = self.bits(last.expr)
-        else:
-            self.run(last)
-            result = [self.read(wire) for wire in self.nets.of(function.returnValVar)]
-        self.values = outside
+        with self._apart() as values:
+            for formal, bits in zip(function.arguments, arguments):
+                values.update(zip(self.nets.of(formal), bits))
+            for step in steps:
+                self.run(step)
+            if last is not None and last.kind == Statement.Return:
+                result = self.bits(last.expr)
+            else:
+                self.run(last)
+                result = [self.read(wire) for wire in self.nets.of(function.returnValVar)]
+        self.function = caller
         return result
+
+    @contextmanager
+    def _apart(self) -> Iterator[dict[str, int]]:
+        """What the body assigns is collected, and does not outlast it."""
+        self.outer.append(self.values)
+        self.values = {}
+        yield self.values
+        self.values = self.outer.pop()
 
     def _declare(self, variable: Any) -> None:
         self._counters.update(self.nets.of(variable))
         if variable.initializer is not None:
             self.values.update(zip(self.nets.of(variable), self.bits(variable.initializer)))
 
-    def _value(self, values: dict[str, int], key: str) -> int:
-        return values[key] if key in values else self.source(key.removeprefix(_LATER))
-
     def _branch(self, arms: Sequence[tuple[int, Any]], otherwise: Any) -> None:
         """Run the first arm whose condition holds."""
-        before, outcomes = self.values, []
+        outcomes = []
         for condition, statement in arms:
             if condition == TRUE:
                 otherwise = statement
                 break
             if condition != FALSE:
-                self.values = dict(before)
-                self.run(statement)
-                outcomes.append((condition, self.values))
-        self.values = before
-        self.run(otherwise)
+                with self._apart() as taken:
+                    self.run(statement)
+                outcomes.append((condition, taken))
+        with self._apart() as merged:
+            self.run(otherwise)
         for condition, taken in reversed(outcomes):
-            self.values = {
-                key: self.program.mux(condition, self._value(self.values, key), self._value(taken, key))
-                for key in self.values | taken
-            }
+            self.spend(len(merged) + len(taken))
+            for key in merged | taken:
+                low = merged[key] if key in merged else self.read(key)
+                merged[key] = self.program.mux(condition, low, taken[key] if key in taken else self.read(key))
+            limits.GATES.check(len(self.program), self.where)
+        self.values.update(merged)
 
     def _case(self, statement: Any) -> None:
         if statement.condition.name not in _WILDCARDS:
@@ -134,11 +140,8 @@ class Process(Expressions):
             )
             for item in statement.items
         ]
-        if (
-            arms
-            and statement.defaultCase is None
-            and self._always(self.program.any_of(arm[0] for arm in arms))
-        ):
+        # Where the arms cover every value, a missing default is no latch, and a default of x is never read.
+        if arms and self._always(self.program.any_of(arm[0] for arm in arms)):
             self._branch(arms[:-1], arms[-1][1])
         else:
             self._branch(arms, statement.defaultCase)
@@ -154,13 +157,15 @@ class Process(Expressions):
 
     def _always(self, signal: int) -> bool:
         """Whether `signal` is 1 on every row, as far as a small truth table can tell."""
-        support = self.program.supports()[signal >> 1]
-        leaves = [leaf for place, leaf in enumerate(self.program.inputs) if support >> place & 1]
+        cone = self.program.cone([signal])
+        self.spend(len(cone))
+        read = {other >> 1 for node in cone for other in self.program.operands[node]}
+        leaves = sorted((read | {signal >> 1}).difference(cone, [FALSE]))
         if len(leaves) > limits.LUT_INPUTS.most:
             return False
         rows = ones(1 << len(leaves))
-        tables = {0: 0} | {leaf >> 1: column for leaf, column in zip(leaves, counting_columns(len(leaves)))}
-        for node in self.program.cone([signal]):
+        tables = {0: 0} | dict(zip(leaves, counting_columns(len(leaves))))
+        for node in cone:
             a, b, *rest = [tables[other >> 1] ^ rows * (other & 1) for other in self.program.operands[node]]
             tables[node] = (
                 a & b | (a | b) & rest[0] if rest else a & b if self.program.kinds[node] == AND else a ^ b
@@ -185,8 +190,8 @@ class Process(Expressions):
         """Add the gates. `holds` is for a block, where a variable that keeps its value is a latch."""
         netlist = self.nets.netlist
         results = {
-            key.removeprefix(_LATER): self.values[key]
-            for key in sorted(self.values, key=lambda key: key.startswith(_LATER))
+            key.removeprefix(LATER): self.values[key]
+            for key in sorted(self.values, key=lambda key: key.startswith(LATER))
             if key not in self._counters
         }
         supports = self.program.supports() if holds else []
