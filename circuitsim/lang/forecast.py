@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 from circuitsim import limits
@@ -20,9 +21,10 @@ from circuitsim.lang.calls import too_deep
 from circuitsim.lang.costs import LEAST_COST
 from circuitsim.lang.evaluator import Budget, Evaluator, Scope, length
 from circuitsim.lang.gates import Gate
+from circuitsim.lang.linear import linear_form, share_that_holds, sole_unknown
 from circuitsim.lang.operators import Term, Value
 from circuitsim.lang.syntax import Name, Node, Statement, Token
-from circuitsim.lang.widths import Widths, linear_form
+from circuitsim.lang.widths import Widths
 
 if TYPE_CHECKING:
     from circuitsim.lang.module import Module, Subcircuit
@@ -67,8 +69,9 @@ class _Forecast:
         self._parameters = parameters
         self._shared = shared
         self._widths = Widths(infer=False)
-        self._unknowns: dict[object, int] = {}
-        """How many different values each loop's variable is sure to take."""
+        self._unknowns = count()
+        self._ranges: dict[object, range] = {}
+        """The variables that are sure to take all of their values here, each as often as the next."""
         self._loops = 0
         self._doubts = 0
 
@@ -96,11 +99,12 @@ class _Forecast:
         try:
             return Evaluator(self._module.constants, self._shared.budget).value(node, scope)
         except CircuitError:
-            return self._unknown(1)
+            return self._unknown()
 
-    def _unknown(self, values: int) -> Term:
-        name = Bits((str(len(self._unknowns)),))
-        self._unknowns[name] = values
+    def _unknown(self, values: Value = ()) -> Term:
+        name = Bits((str(next(self._unknowns)),))
+        if isinstance(values, range) and not values[limits.LOOP_ITERATIONS.most :]:
+            self._ranges[name] = values
         return Term(name, None)
 
     # Statements
@@ -130,7 +134,7 @@ class _Forecast:
         passes, loops, doubts = length(values, loop.at), self._loops, self._doubts
         self._count(limits.LOOP_ITERATIONS, times * passes, loop.at)
         before = self.counts.copy()
-        variable = self._unknown(passes if isinstance(values, range) else 1)
+        variable = self._unknown(values)
         self._block(loop.body, {**scope, loop.at.value: variable}, times * passes)
         if self._loops > loops and self._doubts > doubts and times and not _has_unknown(scope):
             # The inner loops may depend on this one's variable, as in a triangle.
@@ -147,6 +151,19 @@ class _Forecast:
             self._block(statement.then if condition else statement.otherwise, scope, times)
             return
         self._doubts += 1
+        ranges = self._ranges
+        if share := share_that_holds(condition, ranges):
+            variable, holds = share
+            self._ranges = {other: values for other, values in ranges.items() if other != variable}
+            taken = times * holds // len(ranges[variable])
+            self._block(statement.then, scope, taken)
+            self._block(statement.otherwise, scope, times - taken)
+        else:
+            self._ranges = {}
+            self._cheaper_side(statement, scope, times)
+        self._ranges = ranges
+
+    def _cheaper_side(self, statement: syntax.If, scope: Scope, times: int) -> None:
         before, breach, sides = self.counts, self.breach, []
         for side in (statement.then, statement.otherwise):
             self.counts = Counter()
@@ -274,9 +291,8 @@ class _Forecast:
     def _count_variants(self, values: Sequence[Value], times: int, at: Token) -> None:
         limit = limits.CIRCUIT_VARIANTS
         for value in values if times else ():
-            varying = [part for part, factor in linear_form(value).items() if factor and part != 1]
-            if len(varying) == 1:
-                self._count(limit, max(self._unknowns.get(varying[0], 1) - self.counts[limit], 0), at)
+            variants = len(self._ranges.get(sole_unknown(linear_form(value)), ()))
+            self._count(limit, max(variants - self.counts[limit], 0), at)
 
 
 def _has_unknown(scope: Mapping[str, Value]) -> bool:

@@ -1,9 +1,5 @@
 """For the forecast: the least width that a name can have, when its indexes are not known."""
 
-from collections import Counter
-
-from circuitsim.circuit.expectations import Expression, Operation
-from circuitsim.lang.operators import Term, Value
 from circuitsim.lang.syntax import Name, Node, Selection
 
 
@@ -50,23 +46,3 @@ def _depth(node: Node) -> int:
     while isinstance(node, Selection):
         node, depth = node.base, depth + 1
     return depth
-
-
-def linear_form(value: Value) -> Counter[object]:
-    """A sum of unknowns as the factor of each, with the constant under 1. `x[8*i + 7 : 8*i]` needs it."""
-    form: Counter[object] = Counter()
-    expression = value.expression if isinstance(value, Term) else value if isinstance(value, int) else 0
-    pending: list[tuple[Expression, int]] = [(expression, 1)]
-    for part, factor in pending:
-        match part:
-            case int():
-                form[1] += factor * part
-            case Operation("+" | "-", (left, right)) if len(pending) < 100:
-                pending += [(left, factor), (right, factor if part.operator == "+" else -factor)]
-            case Operation("*", (int(scale), other)) | Operation("*", (other, int(scale))):
-                pending.append((other, factor * scale))
-            case Operation():
-                form[id(part), id(form)] += factor
-            case _:
-                form[part] += factor
-    return form

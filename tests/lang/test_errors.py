@@ -121,7 +121,10 @@ def test_an_error_in_a_subcircuit_shows_the_way_to_it():
 
 def test_a_define_needs_a_constant():
     error = error_in("const N = 1\ny = a", defines={"n": 2})
-    assert (error.message, error.hint) == ("cannot set 'n': this file has no such const", "did you mean 'N'?")
+    assert (error.message, error.hint) == (
+        "cannot set 'n': this file has no such const or parameter",
+        "did you mean 'N'?",
+    )
 
 
 def test_a_file_with_no_gates_says_what_it_is_for():
