@@ -39,7 +39,7 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
     and `min_accuracy=`; `Options` lists them all.
     """
     options = Options.from_keywords(keywords)
-    if options.defines:
+    if options.defines and not isinstance(options.defines, SharedDefines):
         options = replace(options, defines=SharedDefines(options.defines))
     deadline = time.monotonic() + float(options.timeout or math.inf)
     control = Control(thread_count(options.threads), deadline, backend=options.backend)

@@ -84,7 +84,9 @@ def publish(
         raise CircuitError(error.message, Source(target.file).at(), error.hint) from None
     if must_pass and report.verdict != "pass":
         cause = "could not be proved right" if report.verdict == "unproven" else "failed its check"
-        raise CircuitError(f"the result {cause}, so nothing was written", Source(target.file).at())
+        may_clash = report.verdict == "fail" and len(reloaded.expectations) > 1
+        hint = "look for two expectations that disagree on a row" if may_clash else None
+        raise CircuitError(f"the result {cause}, so nothing was written", Source(target.file).at(), hint)
     files = {} if output is None else {path: text} | attachment.companions
     for name in reversed(files):
         write_text(name, files[name])

@@ -131,3 +131,13 @@ def test_a_repair_against_other_checks_does_not_vouch_for_the_files_own(cli, wri
     path = write("and.circ", "y = AND(a, b)\nexpect y = a & b\n")
     result = cli("fit", path, "--gate", "y", "--formula", "y = a | b", "-o", path)
     assert "passes the checks given here" in result.stdout
+
+
+@pytest.mark.parametrize("width", [3, 24])
+def test_a_define_needs_to_be_taken_by_only_one_of_the_files(write, width):
+    path = write("any.circ", "const N = 2\ninput x[N]\ny = PERCEPTRON(*x, w=1, theta=1)\n")
+    wanted = write("wanted.circ", f"input x[{width}]\noutput y\nexpect y = x > 0\n")
+    assert cs.repair(path, "y", expect=wanted, defines={"N": width}).after.theta == 0
+    assert cs.tolerance(path, sigma=0, trials=1, expect=wanted, defines={"N": width}).trials.count == 1
+    with pytest.raises(cs.CircuitError, match="cannot set 'M'"):
+        cs.repair(path, "y", expect=wanted, defines={"N": width, "M": 1})
