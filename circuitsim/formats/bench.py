@@ -47,7 +47,7 @@ def read(source: Source, *, cut_latches: bool = False) -> Circuit:
             )
         elif line.strip():
             raise CircuitError("expected INPUT(name), OUTPUT(name) or name = GATE(name, ...)", where)
-    if netlist.gates and not netlist.outputs.bits and not cut_latches:
+    if not netlist.outputs.bits and (not text.strip() or (netlist.gates and not cut_latches)):
         raise CircuitError("this netlist has no OUTPUT line", source.at())
     return netlist.finish()
 

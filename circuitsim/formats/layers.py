@@ -63,13 +63,20 @@ def from_layers(
 
 def _read_layers(layers: Iterable[tuple[Any, Any]]) -> list[list[Unit]]:
     result: list[list[Unit]] = []
-    for number, layer in enumerate(layers, 1):
+    for number, layer in enumerate(layers if isinstance(layers, Iterable) else (), 1):
         try:
-            matrix, biases = layer
+            matrix, biases = map(_plain, layer)
             rows = [_numbers(row) for row in matrix]
-            offsets = _numbers(biases) if hasattr(biases, "__len__") else (exact(biases),) * len(rows)
+            offsets = _numbers(
+                biases if hasattr(biases, "__len__") and not isinstance(biases, str) else [biases] * len(rows)
+            )
         except (TypeError, ValueError):
-            raise CircuitError(f"layer {number} must be a pair of a weight matrix and its biases") from None
+            raise CircuitError(
+                f"layer {number} must be a pair of a weight matrix and its biases",
+                hint="W has two dimensions; b has one, or is one number, such as 0",
+            ) from None
+        except CircuitError as error:
+            raise CircuitError(f"in layer {number}, {error.message}") from None
         if len({len(row) for row in rows}) != 1 or not rows[0]:
             raise CircuitError(f"the weights of layer {number} must be rows of one length, not empty")
         shape, hint = f"layer {number} has {len(rows)} × {len(rows[0])} weights", "W is outputs × inputs"
@@ -84,14 +91,23 @@ def _read_layers(layers: Iterable[tuple[Any, Any]]) -> list[list[Unit]]:
     return result
 
 
-def _numbers(row: Any) -> tuple[Number, ...]:
-    if not hasattr(row, "__array__"):
-        return tuple(map(exact, row))
+def _plain(values: Any) -> Any:
+    """A data frame, tensor or matrix as a plain array, which iterates over its rows, or as its one number."""
+    if not hasattr(values, "__array__"):
+        return values
     import numpy as np
 
-    array = np.asarray(row)
-    if array.ndim != 1 or array.dtype.kind not in "biuf":
+    return np.asarray(values)[()]
+
+
+def _numbers(row: Any) -> tuple[Number, ...]:
+    array = _plain(row)
+    if isinstance(array, str) or getattr(array, "ndim", 1) != 1:
+        raise TypeError
+    if not hasattr(array, "dtype") or array.dtype.kind not in "biuf":
         return tuple(map(exact, array))
+    import numpy as np
+
     # Binarised weights have few values, and reading a float exactly is slow.
     values, places = np.unique(array.astype(int) if array.dtype.kind == "b" else array, return_inverse=True)
     return tuple(map(list(map(exact, values)).__getitem__, places.tolist()))

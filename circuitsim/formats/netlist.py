@@ -76,6 +76,28 @@ class Netlist(CircuitBuilder):
                 raise undriven(wire, where, circuit.graph)
         return circuit
 
+    def drop_floating(self) -> bool:
+        """If a gate reads a wire that nothing drives, say so, and keep only what the outputs need.
+
+        Floating wires are everyday in Verilog and from Yosys, and harmless unless an output reads one.
+        """
+        self.cut()
+        gates = self.gates
+        if not {wire for gate in gates.values() for wire in gate.inputs}.difference(gates, self.inputs.bits):
+            return False
+        pending = list(self.outputs.bits)
+        live = set(pending)
+        for wire in pending:
+            for source in gates[wire].inputs if wire in gates else ():
+                if source not in live:
+                    live.add(source)
+                    pending.append(source)
+        # A driven input stays, to be refused.
+        live.update(self.inputs.bits)
+        self.gates = {wire: gate for wire, gate in gates.items() if wire in live}
+        self.mentioned = {wire: where for wire, where in self.mentioned.items() if wire in live}
+        return True
+
     def cut(self) -> None:
         """Give every latch one input and one output, after the file's own ports."""
         outputs = set(self.outputs.bits)

@@ -43,3 +43,15 @@ def test_floats_mean_their_shortest_decimal():
 def test_bad_layers(layers, message):
     with pytest.raises(cs.CircuitError, match=message):
         cs.from_layers(layers)
+
+
+def test_a_data_frame_is_read_by_its_rows():
+    pandas = pytest.importorskip("pandas")
+    weights = pandas.DataFrame([[1, -1, 2], [0, 3, 4]], columns=["12", "34", "56"])
+    assert cs.from_layers([(weights, np.array(0))]).gate("y[1]").w == (0, 3, 4)
+
+
+@pytest.mark.parametrize("layer", [(["11", "10"], 0), (np.ones((2, 2)), np.ones((2, 1))), ([[1]], None)])
+def test_a_malformed_layer_is_named(layer):
+    with pytest.raises(cs.CircuitError, match="layer 1"):
+        cs.from_layers([layer])

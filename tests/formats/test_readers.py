@@ -143,3 +143,16 @@ def test_convert_command(cli, write, tmp_path):
     assert plain_columns(cs.load(tmp_path / "m.AIG")) == {"y": 0b01}
     refused = cli("convert", source, tmp_path / "m.edif")
     assert (refused.exit_code, "not a circuit format" in refused.output) == (2, True)
+
+
+def test_a_floating_blif_wire_matters_only_where_an_output_reads_it():
+    text = ".inputs a\n.outputs {}\n.names a y\n0 1\n.names floating spare\n1 1\n"
+    assert cs.evaluate(cs.parse(text.format("y"), format="blif"), {"a": 0}) == {"y": 1}
+    with pytest.raises(cs.CircuitError, match="nothing drives 'floating'"):
+        cs.parse(text.format("spare"), format="blif")
+
+
+@pytest.mark.parametrize("format", ["bench", "blif", "aag", "th", "v"])
+def test_an_empty_file_is_no_circuit(format):
+    with pytest.raises(cs.CircuitError):
+        cs.parse("\n", format=format)

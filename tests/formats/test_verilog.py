@@ -53,6 +53,7 @@ def test_words_that_only_systemverilog_reserves_are_names():
         ("and g(y[9], a[0], b[0]);", "outside its vector"),
         ("function f(input x); begin y = x; f = x; end endfunction wire w = f(a[0]);", "assigns to 'y'"),
         ("assign y = {16000000{a[0]}};", "bits in a bus"),
+        ("endmodule module m;", "defined twice"),
         ("assign y = a +;", "expected"),
         ("wire [99999999:0] w; assign y = w;", "limit|maximum|exceeds"),
     ],

@@ -15,6 +15,7 @@ def read(source: Source, *, top: str | None = None, cut_latches: bool = False) -
         raise unknown_top(top, models, source.at())
     model = next(iter(models.values())) if top is None else models[top]
     netlist = _flatten(model, models, cut_latches)
+    netlist.drop_floating()
     if model.dont_care is None:
         return netlist.finish()
     return netlist.finish(dont_care=_dont_care(model.dont_care, netlist, models))
@@ -112,7 +113,6 @@ def _connect(netlist: Netlist, subcircuit: Subcircuit, model: Model, instance: I
 def _dont_care(model: Model, main: Netlist, models: Mapping[str, Model]) -> Circuit:
     """The .exdc network, which may leave out its ports, and any output that always matters."""
     netlist = _flatten(model, {name: other for name, other in models.items() if name != model.name}, False)
-    main.cut()
     for side, ours, theirs in (
         ("input", netlist.inputs, main.inputs),
         ("output", netlist.outputs, main.outputs),

@@ -36,6 +36,7 @@ class Design:
             if any(diagnostic.isError() for diagnostic in self._tree.diagnostics):
                 self._manager, self._tree = first
                 self._refuse_errors(self._tree.diagnostics)
+        self._refuse_redefinitions()
         self.top = self._elaborate(request.top, request.defines)
 
     def locate(self, place: Any) -> Location:
@@ -59,6 +60,20 @@ class Design:
             part.encode(errors="replace").decode() for part in (prefix + self.source.text, self.source.name)
         )
         return syntax.SyntaxTree.fromFileInMemory(text, self._manager, path, path, pyslang.Bag([options]))
+
+    def _refuse_redefinitions(self) -> None:
+        """pyslang would keep the last. Equal copies, as in joined files that share cells, are harmless."""
+        first: dict[str, Any] = {}
+        for member in self._tree.root.members:
+            if member.kind == syntax.SyntaxKind.ModuleDeclaration:
+                name = member.header.name
+                other = first.setdefault(name.valueText, member)
+                if other is not member and not other.isEquivalentTo(member):
+                    raise CircuitError(
+                        f"module '{name.valueText}' is defined twice",
+                        self.locate(name.location),
+                        related=[("first here", self.locate(other.header.name.location))],
+                    )
 
     def _elaborate(self, top: str | None, defines: Mapping[str, str]) -> Any:
         self._compile(None, [])

@@ -65,10 +65,12 @@ def flatten(design: Design, cut_latches: bool) -> Netlist:
         raise limits.NESTING.error(flattener.where) from None
     except CircuitError as error:
         error.where = error.where or flattener.where
+        if not design.top.body.portList:
+            error.hint = f"if '{design.top.name}' is a test bench, name the design with --top"
         raise
     flattener.add_initial_values()
-    netlist.cut()
-    _drop_unknowns(netlist)
+    if netlist.drop_floating():
+        _refuse_unknowns(netlist)
     return netlist
 
 
@@ -209,25 +211,12 @@ def _is_clocked(timing: Any, where: Location) -> bool:
     return False
 
 
-def _drop_unknowns(netlist: Netlist) -> None:
-    """Floating nets and x are everyday Verilog, and harmless where no output depends on them."""
-    gates = netlist.gates
-    floating = {wire for gate in gates.values() for wire in gate.inputs}.difference(
-        gates, netlist.inputs.bits
-    )
-    if not floating:
-        return
-    pending = list(netlist.outputs.bits)
-    live = set(pending)
-    for wire in pending:
-        for source in gates[wire].inputs if wire in gates else ():
+def _refuse_unknowns(netlist: Netlist) -> None:
+    for wire, gate in netlist.gates.items():
+        for source in gate.inputs:
             if source.startswith(UNKNOWN):
                 raise CircuitError(
                     f"an output depends on an unknown bit ({source})",
                     netlist.origins[wire].where,
                     "give it the value 0 or 1, and keep selects inside their vector",
                 )
-            if source not in live:
-                live.add(source)
-                pending.append(source)
-    netlist.gates = {wire: gate for wire, gate in gates.items() if wire in live}
