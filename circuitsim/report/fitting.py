@@ -12,14 +12,13 @@ from circuitsim.report.labels import figure
 from circuitsim.report.text import aligned
 from circuitsim.verify.scores import RATIOS, OutputScore
 from circuitsim.weights.conflicts import Proof
-from circuitsim.weights.fitting import Fit, OutputFit
+from circuitsim.weights.fitting import MANY_INPUTS, Fit, OutputFit, trimmed
 from circuitsim.weights.learning import Lesson
 from circuitsim.weights.repairing import Repair
 
 _MOST_PROOFS = 3
 _MOST_COLUMNS = 24
 _MOST_PROOF_ROWS = 24
-_MOST_NAMED_INPUTS = 16
 
 
 def fit_text(result: Fit) -> str:
@@ -72,9 +71,11 @@ def _output_lines(result: Fit, found: OutputFit, *, with_proof: bool) -> Iterato
 
 
 def _call(gate: Perceptron) -> str:
-    inputs = gate.inputs
-    if len(inputs) > _MOST_NAMED_INPUTS:
-        inputs = (*inputs[:2], "...", inputs[-1])
+    inputs = (short := trimmed(gate)).inputs
+    if len(inputs) <= MANY_INPUTS:
+        gate = short
+    else:
+        inputs = (*gate.inputs[:2], "...", gate.inputs[-1])
     return f"PERCEPTRON({', '.join([*inputs, _numbers(gate)])})"
 
 

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 from circuitsim import limits
@@ -28,12 +29,20 @@ METHODS = ("exact", "perceptron")
 _SEARCHES = {"weights": smallest, "margin": widest}
 OBJECTIVES = tuple(_SEARCHES)
 _MOST_STEPS = 10_000
+MANY_INPUTS = 16
 
 
 def rule_entry(gate: Perceptron | None) -> dict[str, Any]:
     if gate is None:
         return {"w": None, "theta": None}
     return {"w": list(map(for_json, gate.w)), "theta": for_json(gate.theta)}
+
+
+def trimmed(gate: Perceptron) -> Perceptron:
+    """Without its inputs of weight 0 if it has many, or a file would grow as inputs times outputs."""
+    if len(gate.w) <= MANY_INPUTS:
+        return gate
+    return Rule(tuple(filter(None, gate.w)), gate.theta).on(tuple(compress(gate.inputs, gate.w)))
 
 
 @dataclass(frozen=True)
@@ -242,7 +251,7 @@ def _circuit(target: Target, fits: Sequence[OutputFit]) -> Circuit:
     for found in fits:
         if found.gate and found.name not in inputs:
             if any(found.gate.w):
-                builder.add(found.name, found.gate, Origin())
+                builder.add(found.name, trimmed(found.gate), Origin())
             else:
                 builder.constant(found.name, int(found.gate.theta < 0))
     return builder.build(target.input_ports, target.output_ports)

@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 from circuitsim import formats, lang
 from circuitsim.circuit.defines import SharedDefines
-from circuitsim.circuit.defines import SharedDefines
 from circuitsim.circuit.model import ALIAS, Circuit
 from circuitsim.circuit.numbers import Number, exact, for_json
 from circuitsim.circuit.perceptron import Perceptron
@@ -99,7 +98,6 @@ def repair(
             "a repair edits the text of a file, so it needs the path of a .circ file", hint=hint
         )
     opened: list[str] = []
-    defines = SharedDefines(defines or {})
     defines = SharedDefines(defines or {})
     loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
     checking = {"expect": expect, "formula": formula, "data": data, "timeout": timeout, **loading}

@@ -10,7 +10,6 @@ from typing import Any
 
 from circuitsim import formats, limits
 from circuitsim.circuit.defines import SharedDefines
-from circuitsim.circuit.defines import SharedDefines
 from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit
 from circuitsim.circuit.numbers import exact, spell
 from circuitsim.circuit.perceptron import Perceptron
@@ -102,8 +101,6 @@ def tolerance(
     standard deviation. `expect`, `formula` and `data` replace the circuit's expectations, as in `verify`.
     """
     if sigma is not None:
-        defines = SharedDefines(defines or {})
-    if sigma is not None and not isinstance(circuit, Circuit):
         defines = SharedDefines(defines or {})
     loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
     if sigma is not None and not (exact(sigma) >= 0 and trials > 0 and seed >= 0):

@@ -204,3 +204,8 @@ def test_a_contradiction_is_not_sent_to_synth(cli, tmp_path):
     result = cli("fit", "--formula", "y = a", "--formula", "y = not a", "-o", tmp_path / "y.circ")
     assert "both 1 and 0" in result.stdout and "synth" not in result.stdout
     assert "Nothing was written" in result.stdout
+
+
+def test_a_gate_among_many_inputs_is_written_with_only_its_own():
+    result = cs.fit(formula="y = a & b", inputs="a[9], b[9]", outputs="y[9]")
+    assert result.circuit.gate("y[3]").inputs == ("a[3]", "b[3]") and len(result["y[3]"].gate.w) == 18
