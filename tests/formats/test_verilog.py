@@ -109,6 +109,14 @@ def test_a_default_that_no_value_reaches_may_be_unknown():
     assert cs.evaluate(circuit, {"a": 1, "b": 9}) == {"y": 9}
 
 
+def test_a_wide_case_is_a_latch_only_if_it_misses_a_value():
+    arms, ports = "always @* casez (a) {} endcase", "input [13:0] a, output reg y"
+    first_one = " ".join(f"14'b{'0' * place}1{'?' * (13 - place)}: y = {place % 2};" for place in range(14))
+    assert module(arms.format(f"{first_one} 0: y = 0;"), ports).outputs == ("y",)
+    with pytest.raises(cs.CircuitError, match="latch"):
+        module(arms.format(f"{first_one.partition(';')[2]} 0: y = 0;"), ports)
+
+
 def test_defines_are_whole_numbers_that_some_file_takes(write):
     path = write("m.v", "module m #(parameter WIDE = 0)(output [39:0] y); assign y = WIDE; endmodule")
     for given, value in [(1 << 35, 1 << 35), ("0x1f", 31), ("-1", (1 << 40) - 1)]:
@@ -133,9 +141,10 @@ def doubling(levels, leaf):
     )
 
 
-def test_a_hierarchy_of_too_many_gates_is_refused_before_it_is_flattened():
+@pytest.mark.parametrize("leaf", ["assign y = a * (a + 1);", "wire [65535:0] w = a;"])
+def test_too_large_a_hierarchy_is_refused_before_it_is_flattened(leaf):
     with pytest.raises(cs.CircuitError, match=limits.GATES.what):
-        cs.parse(doubling(13, "assign y = a * (a + 1);"), format="v")
+        cs.parse(doubling(13, leaf), format="v")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux gets these bounds")

@@ -78,9 +78,9 @@ class _Flattener:
     def __init__(self, nets: Nets) -> None:
         self._nets = nets
         self._netlist = nets.netlist
-        self._forecast = Forecast(nets.design.top, nets.netlist)
         self._initialised: list[tuple[Any, Instance | None]] = []
         self.where = nets.design.locate(nets.design.top.location)
+        self._forecast = Forecast(nets.design.top, nets.netlist, self.where)
 
     def declare_ports(self, top: Any) -> None:
         for port in top.body.portList:

@@ -13,13 +13,19 @@ from circuitsim.formats.netlist import Netlist
 
 
 class Forecast:
-    def __init__(self, top: Any, netlist: Netlist) -> None:
+    def __init__(self, top: Any, netlist: Netlist, where: Location) -> None:
         self._netlist = netlist
         self._unmeasured: Counter[tuple[str, ...]] = Counter()
         self._total = self._placed = 0
+        widths: list[int] = []
         top.visit(
-            lookup_table={ast.SymbolKind.Instance: lambda symbol: self._unmeasured.update([_variant(symbol)])}
+            lookup_table={
+                ast.SymbolKind.Instance: lambda instance: self._unmeasured.update([_variant(instance)]),
+                ast.SymbolKind.Net: lambda net: widths.append(net.type.bitstreamWidth),
+            }
         )
+        # One net that is too wide gets its own message later.
+        limits.GATES.check(sum(min(width, limits.BUS_WIDTH.most) for width in widths), where)
 
     @contextmanager
     def measuring(self, instance: Any, where: Location) -> Iterator[None]:

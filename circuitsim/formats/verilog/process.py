@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 from pyslang import ast
@@ -23,6 +24,7 @@ from circuitsim.logic.program import AND, FALSE, TRUE
 
 Statement = ast.StatementKind
 
+_INPUTS_AT_ONCE = 13
 _STEPS = {"Preincrement": 1, "Postincrement": 1, "Predecrement": -1, "Postdecrement": -1}
 _WILDCARDS = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
 
@@ -163,14 +165,20 @@ class Process(Expressions):
         leaves = sorted((read | {signal >> 1}).difference(cone, [FALSE]))
         if len(leaves) > limits.LUT_INPUTS.most:
             return False
-        rows = ones(1 << len(leaves))
-        tables = {0: 0} | dict(zip(leaves, counting_columns(len(leaves))))
-        for node in cone:
-            a, b, *rest = [tables[other >> 1] ^ rows * (other & 1) for other in self.program.operands[node]]
-            tables[node] = (
-                a & b | (a | b) & rest[0] if rest else a & b if self.program.kinds[node] == AND else a ^ b
-            )
-        return tables[signal >> 1] == (0 if signal & 1 else rows)
+        columns = counting_columns(min(len(leaves), _INPUTS_AT_ONCE))
+        rows = ones(1 << len(columns))
+        for fixed in product((0, rows), repeat=len(leaves) - len(columns)):
+            tables = {0: 0} | dict(zip(leaves, (*columns, *fixed)))
+            for node in cone:
+                a, b, *rest = [
+                    tables[other >> 1] ^ rows * (other & 1) for other in self.program.operands[node]
+                ]
+                tables[node] = (
+                    a & b | (a | b) & rest[0] if rest else a & b if self.program.kinds[node] == AND else a ^ b
+                )
+            if tables[signal >> 1] != (0 if signal & 1 else rows):
+                return False
+        return True
 
     def _loop(self, loop: Any) -> None:
         for start in loop.initializers:
