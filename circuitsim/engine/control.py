@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import TypeVar
 
 from circuitsim.errors import CircuitError
@@ -21,9 +22,9 @@ Progress = Callable[[str, float, float | None], None]
 def thread_count(wanted: int | None = None) -> int:
     """`wanted`, or by default one for each core that this process may use."""
     if wanted is not None:
-        if not isinstance(wanted, int) or wanted < 1:
+        if not isinstance(wanted, Integral) or wanted < 1:
             raise CircuitError(f"threads must be a whole number from 1 up, not {wanted!r}")
-        return wanted
+        return int(wanted)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

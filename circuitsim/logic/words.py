@@ -127,6 +127,9 @@ def multiply(program: Program, a: Word, b: Word) -> Word:
 
 def divide(program: Program, a: Word, b: Word, *, floor: bool = True) -> tuple[Word, Word]:
     """Quotient and remainder: rounded down as in Python, or else towards zero. Arbitrary where b is 0."""
+    if b.low == b.high > 0 and b.low.bit_count() == 1 and (floor or a.low >= 0):
+        places = b.low.bit_length() - 1
+        return _shifted(a, -places), unsigned(a.resized(places))
     dividend, divisor = absolute(program, a), absolute(program, b)
     limits.FORMULA_OPERATIONS.check(6 * len(dividend.bits) * len(divisor.bits))
     remainder, quotient_bits = constant(0), []

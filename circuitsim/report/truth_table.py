@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _ROWS_SHOWN = 256
+_ROWS_AT_ONCE = 2048
 
 
 class TruthTable:
@@ -83,8 +84,11 @@ class TruthTable:
     def __iter__(self) -> Iterator[tuple[int, ...]]:
         for block in truth_blocks(self.circuit):
             columns = block_wires(self.circuit, block)
-            values = [transpose([columns[wire] for wire in port.bits], block[1]) for port in self._ports]
-            yield from zip(*values) if values else [()]
+            rows = min(block[1], _ROWS_AT_ONCE)
+            for first in range(0, block[1], rows):
+                part = {wire: column >> first & ones(rows) for wire, column in columns.items()}
+                values = [transpose([part[wire] for wire in port.bits], rows) for port in self._ports]
+                yield from zip(*values) if values else [()]
 
     def __eq__(self, other: object) -> bool:
         """Whether the ports have the same names, order and widths, and every row is the same."""
