@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from circuitsim.circuit.model import Circuit
@@ -61,6 +61,12 @@ class Job:
             self.scores[check] = OutputScore(
                 check.name, check.source, method, False, counterexamples=examples
             )
+
+    def record_worst(self, bus: WordCheck, error: int) -> None:
+        """The error on some scored row. The worst of all is at least that."""
+        known = self.errors.get(bus, WordErrors(bus.name, bus.source, False))
+        if error > (known.wce or 0):
+            self.errors[bus] = replace(known, wce=error)
 
     def leave_open(self, todo: Sequence[AnyCheck], method: str) -> None:
         """Close the run: each check that no method reached gets an empty score."""

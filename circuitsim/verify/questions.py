@@ -51,6 +51,15 @@ def wrong_signal(program: Program, check: AnyCheck) -> int:
     return program.and_(check.scored, words.equal(program, check.actual, check.expected) ^ 1)
 
 
+def error_word(program: Program, check: WordCheck) -> tuple[int, ...]:
+    """The bits of the absolute error, which is 0 on rows that are not scored."""
+    return _scored_size(program, words.subtract(program, check.actual, check.expected), check.scored)
+
+
+def _scored_size(program: Program, word: words.Word, scored: int) -> tuple[int, ...]:
+    return tuple(program.and_(scored, bit) for bit in words.absolute(program, word).bits)
+
+
 class Questions:
     """The query that scores some checks, and the reading of its tally."""
 
@@ -115,11 +124,7 @@ class Questions:
 
     def _ask_word(self, check: WordCheck) -> _WordQuestion:
         program = self._program
-        difference = words.subtract(program, check.actual, check.expected)
-        error, reference = (
-            tuple(program.and_(check.scored, bit) for bit in words.absolute(program, word).bits)
-            for word in (difference, check.expected)
-        )
+        error, reference = error_word(program, check), _scored_size(program, check.expected, check.scored)
         has_ratios = max(len(error), len(reference)) <= _MOST_RELATIVE_BITS
         self._deviations.append(Deviation(error, reference if has_ratios else ()))
         live = [(place, bit) for place, bit in enumerate(error) if bit != FALSE]

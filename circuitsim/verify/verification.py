@@ -45,6 +45,7 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
     control = Control(thread_count(options.threads), deadline, backend=options.backend)
     if options.progress:
         control = replace(control, progress=options.progress)
+    job = None
     try:
         with interrupted_at(deadline), collector_paused():
             if not isinstance(circuit, Circuit):
@@ -53,10 +54,27 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
             for listed in job.checks.listed:
                 score_listed(job, listed)
     except TimeUp:
+        if job and job.scores:
+            return _cut_short(job)
         loaded, file = (circuit, circuit.file) if isinstance(circuit, Circuit) else (None, os.fspath(circuit))
         return Report(file, "unproven", loaded, notes=("time ran out before any row was checked",))
     _score(job)
     return _report(job)
+
+
+def _cut_short(job: Job) -> Report:
+    """Time ran out after some of the tables. Those can show a failure, but not a pass."""
+    circuit, scores, errors = job.checks.circuit, tuple(job.scores.values()), tuple(job.errors.values())
+    verdict, breaches = judge(scores, errors, job.options, circuit.output_ports)
+    return Report(
+        circuit.file,
+        "fail" if verdict == "fail" else "unproven",
+        circuit,
+        scores,
+        errors=errors if job.options.wants_errors else None,
+        breaches=tuple(breaches),
+        notes=("time ran out before every expectation was checked",),
+    )
 
 
 def _loading(options: Options) -> dict[str, Any]:
@@ -70,6 +88,8 @@ def lower_checks(circuit: Circuit, options: Options) -> Checks:
     if formulas := _each(options.formula):
         from circuitsim.lang import parse_formula
 
+        if not all(isinstance(text, str) for text in formulas):
+            raise CircuitError("formula takes text, such as 'p = a * b', or a list of texts")
         expectations += [parse_formula(text, circuit) for text in formulas]
     samples = _samples(options)
     by_position = options.match == "position"
@@ -156,7 +176,7 @@ def _report(job: Job) -> Report:
                 "a bound on mae or wce needs a checked bus, and only single bits are checked",
                 Source(circuit.file).at(),
             )
-    verdict, breaches = judge(scores, errors or (), options)
+    verdict, breaches = judge(scores, errors or (), options, circuit.output_ports)
     if options.only is not None and (forbidden := forbidden_gates(circuit, options.only)):
         verdict, breaches = "fail", forbidden + breaches
     checked = {score.name for score in scores if not score.scores_nothing}

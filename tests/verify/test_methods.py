@@ -107,7 +107,7 @@ def test_a_proof_leaves_true_counts_null():
 def test_proved_bits_do_not_hide_a_truncated_word():
     report = cs.verify(ADDER, defines={"N": 40}, formula="s = a + b", method="sat", max_wce=0)
     assert all(score.is_right for score in report.outputs)
-    assert (report.verdict, report.errors[0].wce) == ("unproven", None)
+    assert (report.verdict, report.errors[0].wce) == ("fail", 2**40)
 
 
 @pytest.mark.parametrize("method", ["auto", "bdd", "sat"])

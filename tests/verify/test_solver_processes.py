@@ -64,6 +64,7 @@ def test_a_solver_that_cannot_start_is_a_note(monkeypatch, tmp_path):
     report = cs.verify(ADDER, method="bdd")
     assert report.verdict == "unproven"
     assert any("could not start" in note for note in report.notes)
+    assert not any("no diagram" in note for note in report.notes)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

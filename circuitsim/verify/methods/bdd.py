@@ -18,8 +18,10 @@ MOST_NODES = 1 << 25
 
 
 def score(job: Job, todo: Sequence[AnyCheck]) -> None:
+    notes = len(job.notes)
     count(job, todo, MOST_NODES, math.inf)
-    if job.unsettled(todo) and job.control.seconds_left > 0:
+    broke_down = len(job.notes) > notes
+    if job.unsettled(todo) and job.control.seconds_left > 0 and not broke_down:
         job.notes.append(f"some outputs have no diagram within {MOST_NODES:,} nodes")
 
 

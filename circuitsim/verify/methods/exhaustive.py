@@ -48,8 +48,11 @@ class Enumeration:
         examples = job.wrong_rows({check: rows.get(index, ()) for check, index in wanted.items()})
         if tally.rows < 1 << width:
             job.notes.append(f"the enumeration stopped after {tally.rows:,} of 2^{width} rows")
-            for check in wanted:
-                job.record_examples(check, "exhaustive", examples[check])
+            for each in self._group.checks:
+                if isinstance(each, Check):
+                    job.record_examples(each, "exhaustive", examples[each])
+                else:
+                    job.record_worst(each, questions.word_errors(each, tally).wce or 0)
             return
         scale = 1 << len(job.checks.program.inputs) - width
         for each in self._group.checks:

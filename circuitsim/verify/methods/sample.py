@@ -47,6 +47,7 @@ def score(job: Job, todo: Sequence[AnyCheck]) -> None:
         check: [sum([1 << places[bit] for bit in set_bits(row)]) for row in found.get(index, ())]
         for check, index in wanted.items()
     }
+    has_estimates = False
     for check, examples in job.wrong_rows(rows).items():
         known = job.scores.get(check)
         if known and known.counterexamples and not examples:
@@ -56,10 +57,21 @@ def score(job: Job, todo: Sequence[AnyCheck]) -> None:
         job.scores[check] = OutputScore(
             check.name, check.source, "sample", False, *counts, unscored, examples, intervals
         )
+        has_estimates = True
     for bus in todo:
         if not isinstance(bus, Check):
-            job.errors[bus] = questions.word_errors(bus, tally, exact=False)
-    job.notes.append(f"estimates are from {tally.rows:,} random rows (seed {job.options.seed}){_margin(job)}")
+            seen = job.errors[bus].wce or 0 if bus in job.errors else 0
+            estimates = questions.word_errors(bus, tally, exact=False)
+            if estimates.wce or not seen:
+                job.errors[bus] = estimates
+                job.record_worst(bus, seen)
+                has_estimates = True
+    drawn = f"{tally.rows:,} random rows (seed {job.options.seed})"
+    job.notes.append(
+        f"estimates are from {drawn}{_margin(job)}"
+        if has_estimates
+        else f"some wrong rows are too rare to show in {drawn}"
+    )
 
 
 def _margin(job: Job) -> str:

@@ -14,7 +14,7 @@ from circuitsim.logic.bits import transpose
 from circuitsim.logic.program import FALSE, TRUE
 from circuitsim.verify.checks import AnyCheck, Check, WordCheck
 from circuitsim.verify.job import Job, counterexamples
-from circuitsim.verify.questions import wrong_signal
+from circuitsim.verify.questions import error_word, wrong_signal
 from circuitsim.verify.scores import OutputScore, WordErrors
 
 _GLANCED_ROWS = 4096
@@ -37,18 +37,22 @@ def prove(job: Job, todo: Sequence[AnyCheck], seconds: float) -> None:
         if isinstance(check, WordCheck)
     }
     rows = _decide(job, [*wrong.values(), *(check.scored for check in todo), *nonzero.values()], seconds)
-    refuted = {}
+    refuted, wrong_words = {}, {}
     for check, signal in wrong.items():
         if signal not in rows or (rows[signal] is None and check.scored not in rows):
             continue
+        row = rows[signal]
         if isinstance(check, WordCheck):
-            if rows[signal] is None:
+            if row is None:
                 job.errors[check] = _no_errors(check, rows, nonzero[check])
-        elif (row := rows[signal]) is None:
+            else:
+                wrong_words[check] = row
+        elif row is None:
             job.scores[check] = _proved(job, check, rows)
         else:
             refuted[check] = row
     _replay(job, refuted)
+    _measure(job, wrong_words)
 
 
 def _decide(job: Job, signals: Sequence[int], seconds: float) -> _Rows:
@@ -97,6 +101,19 @@ def _no_errors(bus: WordCheck, rows: _Rows, nonzero: int) -> WordErrors:
         return WordErrors(bus.name, bus.source, True)
     ratio = None if rows.get(nonzero) is None else 0.0
     return WordErrors(bus.name, bus.source, True, Fraction(0), Fraction(0), Fraction(0), 0, ratio, ratio)
+
+
+def _measure(job: Job, wrong_words: Mapping[WordCheck, int]) -> None:
+    """Record each bus's error on the row that it gets wrong."""
+    if not wrong_words:
+        return
+    program = job.checks.program
+    errors = [error_word(program, bus) for bus in wrong_words]
+    signals = [signal for error in errors for signal in error]
+    inputs = transpose(list(wrong_words.values()), len(program.inputs))
+    columns = dict(zip(signals, evaluate_columns(program, signals, inputs, len(errors), job.control)))
+    for line, (bus, error) in enumerate(zip(wrong_words, errors)):
+        job.record_worst(bus, sum((columns[bit] >> line & 1) << place for place, bit in enumerate(error)))
 
 
 def _replay(job: Job, refuted: Mapping[Check, int]) -> None:
