@@ -51,3 +51,5 @@ def synth(file: str | None, loading: dict[str, Any], as_json: bool, **options: A
     )
     saved = f"wrote {' and '.join(result.written)}" if result.written else "add -o OUT.circ to save it"
     echo(f"proved right; {saved}")
+    for note in result.notes:
+        echo(f"note: {note}")

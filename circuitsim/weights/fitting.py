@@ -275,5 +275,5 @@ def _free_outputs(report: Report, target: Target) -> Iterator[str]:
 
 def _notes(target: Target) -> Iterator[str]:
     yield from (note for note in target.checks.notes if not note.endswith("by position"))
-    if target.netlist and target.file.lower().endswith(".circ"):
+    if target.is_circ_netlist:
         yield "this fits what the file's gates compute; to make one of them meet an expectation, use --gate"

@@ -56,4 +56,4 @@ def _left_inverse(matrix: Array) -> Array:
         work[:, rank:] -= np.outer(work[:, rank] % _PRIME, line)
         work[rank, rank:] = line
         rank += 1
-    return work[:rank, width:] % _PRIME
+    return np.array(work[:rank, width:] % _PRIME)

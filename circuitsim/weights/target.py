@@ -43,6 +43,11 @@ class Target:
     def netlist(self) -> Circuit | None:
         return self.expectation.circuit if isinstance(self.expectation, Reference) else None
 
+    @property
+    def is_circ_netlist(self) -> bool:
+        """Whether the file may have expect lines that its gates do not meet. The gates are what is built."""
+        return self.netlist is not None and self.file.lower().endswith(".circ")
+
     @cached_property
     def checks(self) -> Checks:
         """The expectation against a circuit with these ports and no logic.

@@ -22,6 +22,7 @@ from circuitsim.weights.synthesis.optimisation import best_network
 from circuitsim.weights.target import load_target
 
 OBJECTIVES = ("gates", "depth")
+_GATES_NOTE = "this builds what the file's gates compute, whether or not they meet its expect lines"
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +35,7 @@ class Synthesis:
     report: Report
     """The proof that `circuit` meets that expectation."""
     written: tuple[str, ...]
+    notes: tuple[str, ...]
 
     @property
     def gates(self) -> int:
@@ -53,6 +55,7 @@ class Synthesis:
             "verdict": self.report.verdict,
             **{key: value for key, value in self.summary.to_dict().items() if key != "kinds"},
             "written": list(self.written),
+            "notes": list(self.notes),
         }
 
 
@@ -99,7 +102,10 @@ def synth(
         f"Synthesised from {os.path.basename(target.file)}, with at most {fan_in} inputs to a perceptron."
     )
     saved = publish(target, circuit, output, header=header, timeout=timeout)
-    return Synthesis(target.file, saved.circuit, saved.text, info(saved.circuit), saved.report, saved.files)
+    notes = (_GATES_NOTE,) if target.is_circ_netlist else ()
+    return Synthesis(
+        target.file, saved.circuit, saved.text, info(saved.circuit), saved.report, saved.files, notes
+    )
 
 
 def _at_least(least: int, value: object, what: str) -> int:

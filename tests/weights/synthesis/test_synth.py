@@ -128,3 +128,8 @@ def test_bad_options(cli, option, message):
 @pytest.mark.parametrize("name", ["ex10", "ex11", "ex13", "ex15"])
 def test_a_majority_table_is_one_gate(corpus, name):
     assert cs.synth(corpus / "iwls2022" / f"{name}.truth", fan_in=15).gates == 1
+
+
+def test_a_failing_file_is_not_passed_off_as_right(cli, write):
+    result = cli("synth", write("and.circ", "y = AND(a, b, theta=0.4)\nexpect y = a & b\n"))
+    assert "whether or not they meet its expect lines" in result.stdout
