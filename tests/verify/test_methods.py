@@ -229,3 +229,25 @@ def test_port_order_does_not_matter_to_the_bdd():
 def test_sat_on_public_pairs(corpus, circuit, reference, verdict):
     report = cs.verify(corpus / circuit, expect=corpus / reference, match="position", method="sat")
     assert report.verdict == verdict
+
+
+def test_word_errors_do_not_spoil_the_order_of_the_bdd():
+    chance, flipped = random.Random(1), (1, 3, 17)
+    lines = [
+        "input a[40], b[40]",
+        "output s[41]",
+        "c[0] = 0",
+        "s[40] = c[40]",
+        "expect s = a + b when a != 0",
+    ]
+    for i in range(40):
+        weights = [chance.choice((-1, 1)) for _ in range(80)]
+        one_row = f"PERCEPTRON(*a, *b, w={weights}, theta={weights.count(1) - 1})" if i in flipped else "0"
+        lines += [
+            f"c[{i + 1}] = MAJ(a[{i}], b[{i}], c[{i}])",
+            f"s[{i}] = XOR(a[{i}], b[{i}], c[{i}], {one_row})",
+        ]
+    circuit = cs.parse("\n".join(lines))
+    report = cs.verify(circuit, method="bdd", errors=True, timeout=10)
+    assert [score.wrong for score in report.outputs] == [int(i in flipped) for i in range(41)]
+    assert (report.errors[0].wce, report.errors[0].error_probability) == (2**17, Fraction(3, 2**80 - 2**40))

@@ -77,6 +77,8 @@ def _goals(questions: Questions, bits: Sequence[Check], buses: Sequence[WordChec
         return {index: Goal((signals[index],), EXAMPLES * (index in wrong)) for index in indexes}
 
     goals = counts([index for check in bits for index in questions.essentials(check)])
+    derived: dict[int, Goal] = {}
     for number, (bus, deviation) in enumerate(zip(buses, questions.query.deviations)):
-        goals |= counts(questions.essentials(bus)) | {~number: Goal(deviation.error, is_word=True)}
-    return goals | counts([index for bus in buses for index in questions.squares(bus)])
+        derived |= counts(questions.essentials(bus)) | {~number: Goal(deviation.error, is_word=True)}
+    derived |= counts([index for bus in buses for index in questions.squares(bus)])
+    return goals | {key: goal._replace(is_derived=True) for key, goal in derived.items() if key not in goals}

@@ -5,7 +5,7 @@ and the cap grows only when none of them makes progress. The order that got furt
 """
 
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -42,7 +42,7 @@ def solve(program: Program, goals: Sequence[Goal], most_nodes: int, seconds: flo
         for order in sorted(reach, key=lambda order: -reach[order]):
             if not pending or time.process_time() > stop:
                 return
-            variables = order(program, [signal for goal in pending.values() for signal in goal.signals])
+            variables = order(program, _guides(goals, pending.values()))
             # A bad order can also stay under the cap and crawl.
             turn = capacity * _SECONDS_FOR_A_NODE if capacity < most_nodes else seconds
             diagrams = _Diagrams(program, variables, capacity)
@@ -55,6 +55,12 @@ def solve(program: Program, goals: Sequence[Goal], most_nodes: int, seconds: flo
             if capacity == most_nodes:
                 return
             capacity = min(capacity * _GROWTH, most_nodes)
+
+
+def _guides(goals: Sequence[Goal], pending: Collection[Goal]) -> list[int]:
+    """The roots that an order is taken from. The last is taken for the largest, so it must not be derived."""
+    plain = [goal for goal in goals if not goal.is_derived] * any(goal.is_derived for goal in pending)
+    return [signal for goal in (*pending, *plain) for signal in goal.signals]
 
 
 class _Diagrams:

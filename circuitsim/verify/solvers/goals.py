@@ -13,6 +13,8 @@ class Goal(NamedTuple):
     examples: int = 0
     is_word: bool = False
     wants_nodes: bool = False
+    is_derived: bool = False
+    """Arithmetic on other goals, which mixes their logic and so hides a good order of the variables."""
 
 
 class NodeList(NamedTuple):
