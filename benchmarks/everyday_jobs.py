@@ -117,9 +117,9 @@ def search_loop(folder, limit):
 def choice(folder, limit):
     """The automatic back end against the best forced one, each in a new process. Only the worst is shown."""
     rows = []
-    for inputs, gates in itertools.product((2, 12, 18, 22, 26, 29, 32), (10, 1000, 20_000, 200_000)):
+    for inputs, gates in itertools.product((2, 18, 22, 26, 32), (10, 1000, 20_000, 200_000)):
         work = 2**inputs * gates
-        if work > 2**46:
+        if work > 2**44:
             continue
         path = folder / "choice.bench"
         path.write_text(
@@ -130,7 +130,7 @@ def choice(folder, limit):
             (None, True),
             ("interpreter", work < 2**35),
             ("tape", work < 2**43),
-            ("nest", gates <= 20_000 or work > 2**43),
+            ("nest", gates <= 1000 or work > 2**40),
         ):
             code = (
                 f"import circuitsim as cs, time; c = cs.load(r'{path}'); start = time.perf_counter();"
@@ -138,7 +138,7 @@ def choice(folder, limit):
                 "print(time.perf_counter() - start)"
             )
             if is_possible:
-                times[backend] = min(float(python(code)) for _ in range(3 if work < 2**40 else 1))
+                times[backend] = min(float(python(code)) for _ in range(3 if gates <= 1000 else 1))
         automatic, best = times.pop(None), min(times, key=times.get)
         rows.append(
             Row(

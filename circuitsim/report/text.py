@@ -59,7 +59,7 @@ def summary(report: Report) -> str:
         return report.breaches[0] + f" (and {more:,} more)" * bool(more)
     if report.verdict == "fail":
         return f"wrong rows in {_share(wrong, total)}"
-    if wrong:
+    if wrong or (report.outputs and not undecided):
         return "the bounds are neither shown to hold nor to fail"
     return (
         f"no wrong row was found, but there is no proof for {_share(undecided, total)}"

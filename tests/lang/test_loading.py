@@ -81,7 +81,7 @@ def test_an_error_in_an_import_names_both_files(write):
 
 def test_a_circ_file_as_the_expectation(write):
     ports = "const N = 2\ninput a[N]\noutput y\n"
-    wanted = load_expectation(write("spec.circ", ports + "expect y = a == 0"), defines={"N": 3, "OTHER": 1})
+    wanted = load_expectation(write("spec.circ", ports + "expect y = a == 0"), defines={"N": 3})
     assert isinstance(wanted, Specification)
     assert len(wanted.input_ports.bits) == 3
     reference = load_expectation(write("good.circ", ports + 'y = NOR(*a)\nexpect "gone.csv"'))

@@ -26,7 +26,9 @@ def test_scores_equal_scikit_learn(data, count):
         assert [score.tn, score.fp, score.fn, score.tp] == metrics.confusion_matrix(
             *labels, labels=[0, 1]
         ).ravel().tolist()
-        ratios = metrics.precision_recall_fscore_support(*labels, labels=[1], zero_division=np.nan)[:3]
+        ratios = metrics.precision_recall_fscore_support(
+            *labels, labels=[1], average=None, zero_division=np.nan
+        )[:3]
         theirs = [None if np.isnan(ratio[0]) else pytest.approx(ratio[0]) for ratio in ratios]
         assert [score.precision, score.recall, score.f1] == theirs
         assert score.accuracy == metrics.accuracy_score(*labels)
