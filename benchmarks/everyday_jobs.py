@@ -24,11 +24,10 @@ def start_up(folder, limit):
 
 def loading(folder, limit):
     def load(path):
-        code = (
-            f"import circuitsim, resource; circuitsim.load(r'{path}'); print(resource.getrusage(0).ru_maxrss)"
-        )
-        seconds, memory = best_of(lambda: python(code), 3)
-        return seconds, int(memory)
+        # Unlike getrusage, this peak is not inherited from the parent.
+        code = f"import circuitsim; circuitsim.load(r'{path}'); print(open('/proc/self/status').read())"
+        seconds, status = best_of(lambda: python(code), 3)
+        return seconds, int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
     bench = folder / "large.bench"
     bench.write_text(generate.random_bench(64, 200_000))
@@ -47,7 +46,7 @@ def loading(folder, limit):
     seconds, memory = load(bench)
     bench.write_text(generate.random_bench(64, 2_000_000))
     more_seconds, more_memory = load(bench)
-    remark = f"{more_memory / memory:.1f} times its memory"
+    remark = f"{memory:,} MB, against {more_memory:,} MB"
     yield Row(
         "Load 2,000,000 gates of .bench", "ten times circuitsim's 200,000", 10 * seconds, more_seconds, remark
     )

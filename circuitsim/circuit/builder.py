@@ -17,6 +17,7 @@ from circuitsim.errors import CircuitError, Location, Source
 if TYPE_CHECKING:
     import networkx as nx
 
+_MANY_OBJECTS = 500_000
 _CONSTANTS = (Rule((), 0), Rule((), -1))
 
 
@@ -171,4 +172,8 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_count()[0] > _MANY_OBJECTS:
+                # Straight to the oldest generation, sparing them a scan in each of the younger ones.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

@@ -41,9 +41,9 @@ class Estimate:
         return self.operations * 1e-6 + (self.operations - self.nodes) * 4e-6 + rows * self.interpreter_row()
 
     def tape_row(self) -> float:
-        return (
-            self.nodes + (self.operations - self.nodes) / 3 + self.counts + 8
-        ) * 1e-12 + self.deviations * 1e-9
+        # The values of a large program spill from one cache to the next.
+        steps = self.nodes * min(1 + self.nodes / 50_000, 4) + (self.operations - self.nodes) / 3
+        return (steps + self.counts + 8) * 1e-12 + self.deviations * 1e-9
 
     def tape(self, rows: int, threads: int) -> float:
         return (

@@ -5,7 +5,6 @@ objects. The shapes that programs write are read in bulk. Anything else, and eve
 through `cells.patterns`, once for each distinct cell.
 """
 
-import re
 from itertools import repeat
 
 from circuitsim.errors import CircuitError
@@ -20,7 +19,6 @@ _BIT_OF = bytes(
     ord(next((bit for bit, forms in _ONE_CHARACTER.items() if chr(code) in forms), "?"))
     for code in range(256)
 )
-_LEADING_ZERO = re.compile(r"\n0[0-9]")
 _LONGEST_QUOTED = 40
 
 
@@ -86,16 +84,20 @@ def _hex(text: str, size: int, width: int) -> list[Trits] | None:
 def _decimal(text: str, size: int, width: int) -> list[Trits] | None:
     if size < MANY_ROWS or width >= WORD - 1 or not _only(text, "0123456789-\n"):
         return None
-    text = f"\n{text}"
-    if "\n\n" in text or _LEADING_ZERO.search(text) or not any(digit in text for digit in "23456789"):
+    if not any(digit in text for digit in "23456789"):
         return None
-    if "-" in text and (text.count("-") != text.count("\n-") or "-\n" in text or "-0" in text):
+    if "-" in text and (text.count("-") != f"\n{text}".count("\n-") or "-\n" in text):
         return None
     import numpy as np
 
     # A number too long for a word is read as the largest word, which the range test refuses.
     values = np.fromstring(text, dtype="<i8", sep="\n")
     if values.min() < -(1 << width - 1) or values.max() >= 1 << width:
+        return None
+    # An empty cell loses a value, and a leading zero makes the text longer than the values need.
+    sizes = np.abs(values)
+    further_digits = sum(np.count_nonzero(sizes >= 10**power) for power in range(1, len(str(1 << width))))
+    if len(values) != size or len(text) != 2 * size + further_digits + np.count_nonzero(values < 0):
         return None
     return _definite(unpacked_columns(values.view(np.uint8).reshape(-1, 8), width), size)
 
