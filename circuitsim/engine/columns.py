@@ -30,7 +30,9 @@ class Evaluator:
         self._control = Control(control.threads, backend=control.backend) if control else Control()
         self._backend: Interpreter | Tape
         estimate = Estimate(Query(program, signals))
-        if signals and prefers_tape(estimate, min(total_rows, 1 << 64), self._control, needs_numpy=True):
+        if signals and prefers_tape(
+            estimate, min(total_rows, 1 << 64), self._control, columns=len(program.inputs) + len(signals)
+        ):
             from circuitsim.engine.tape import Tape
 
             self._backend = Tape(Query(program, ()), signals, given_rows=True)

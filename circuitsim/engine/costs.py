@@ -9,7 +9,7 @@ from circuitsim.engine.query import Query
 from circuitsim.errors import CircuitError
 from circuitsim.logic.program import Program
 
-_LLVM_START = 0.025
+_LLVM_START = 0.03
 _NUMPY_START = 0.05
 # What loading the tape kernel would have saved so far. Many small jobs thus come to pay for it.
 _forgone = 0.0
@@ -35,7 +35,7 @@ class Estimate:
         self.deviations = len(query.deviations)
 
     def interpreter_row(self) -> float:
-        return (self.operations + 2 * self.counts + 4) * 4e-11 + self.deviations * 6e-7
+        return (self.operations + 2 * self.counts + 4) * 2.2e-11 + self.deviations * 6e-7
 
     def interpreter(self, rows: int) -> float:
         return self.operations * 1e-6 + (self.operations - self.nodes) * 4e-6 + rows * self.interpreter_row()
@@ -55,18 +55,21 @@ class Estimate:
         )
 
 
-def prefers_tape(estimate: Estimate, rows: int, control: Control, *, needs_numpy: bool = False) -> bool:
-    """Whether a compiled back end should take the job from the interpreter."""
+def prefers_tape(estimate: Estimate, rows: int, control: Control, *, columns: int = 0) -> bool:
+    """Whether a compiled back end should take the job from the interpreter.
+
+    It must first repack `columns` of the interpreter's integers, with NumPy.
+    """
     global _forgone
     if control.backend:
         if control.backend != "interpreter" and not jit.is_available():
             raise CircuitError(f"the {control.backend} back end needs llvmlite, which is not installed")
         return control.backend != "interpreter"
-    saving = estimate.interpreter(rows) - estimate.tape(rows, control.threads)
+    saving = estimate.interpreter(rows) - estimate.tape(rows, control.threads) - columns * rows * 1e-10
     if saving <= 0:
         return False
     start = _LLVM_START * ("llvmlite" not in sys.modules) + _NUMPY_START * (
-        needs_numpy and "numpy" not in sys.modules
+        columns > 0 and "numpy" not in sys.modules
     )
     if _forgone + saving < start:
         _forgone += saving
