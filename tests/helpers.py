@@ -10,6 +10,7 @@ from circuitsim.circuit.evaluation import wire_values
 from circuitsim.circuit.model import Origin
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.circuit.ports import Ports
+from circuitsim.logic.lowering import lower
 
 ROOT = Path(__file__).parent.parent
 
@@ -46,6 +47,11 @@ def circuits(draw, inputs=st.integers(0, 6), outputs=st.integers(1, 3), max_gate
             builder.add(wire, draw(perceptrons(wires, max_fan_in)), Origin())
         wires.append(wire)
     return builder.build(Ports.from_bits(names), Ports.from_bits(results))
+
+
+def lowered(circuit):
+    program, signals = lower(circuit)
+    return program, [signals[wire] for wire in circuit.outputs]
 
 
 def plain_columns(circuit):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -71,7 +71,7 @@ def _compile(circuit: Circuit) -> _Compiled:
     return known
 
 
-def to_blocks(columns: list[int], blocks: int) -> Blocks:
+def to_blocks(columns: Sequence[int], blocks: int) -> Blocks:
     packed = b"".join([column.to_bytes(blocks * SLOT_BYTES, "little") for column in columns])
     by_wire = np.frombuffer(packed, np.uint8).reshape(len(columns), blocks, SLOT_BYTES)
     return np.ascontiguousarray(by_wire.swapaxes(0, 1))

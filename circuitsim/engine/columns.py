@@ -77,13 +77,11 @@ def truth_blocks(circuit: Circuit) -> Iterator[tuple[int, int, list[int]]]:
 def _on_tape(tape: Tape, columns: Sequence[int], rows: int, control: Control) -> list[int]:
     import numpy as np
 
+    from circuitsim.engine.arrays import from_blocks, to_blocks
     from circuitsim.engine.tape_kernel import SLOT_BYTES
 
     blocks = -(-rows >> tape.block_bits)
-    inputs = np.empty((blocks, len(columns), SLOT_BYTES), np.uint8)
-    for place, column in enumerate(columns):
-        packed = np.frombuffer(column.to_bytes(blocks * SLOT_BYTES, "little"), np.uint8)
-        inputs[:, place] = packed.reshape(blocks, SLOT_BYTES)
+    inputs = to_blocks(columns, blocks)
     outputs = np.empty((blocks, tape.output_bytes // SLOT_BYTES, SLOT_BYTES), np.uint8)
 
     def work(shard: int) -> None:
@@ -93,4 +91,4 @@ def _on_tape(tape: Tape, columns: Sequence[int], rows: int, control: Control) ->
 
     run_shards(-(-blocks // _BLOCKS_IN_SHARD), work, lambda shard, result: None, control)
     present = ones(rows)
-    return [int.from_bytes(column.tobytes(), "little") & present for column in outputs.swapaxes(0, 1)]
+    return [column & present for column in from_blocks(outputs)]

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from helpers import circuits, plain_columns
+from helpers import circuits, lowered, plain_columns
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,14 +12,8 @@ from circuitsim.engine.control import Control
 from circuitsim.engine.enumeration import enumerate_rows, plan_enumeration
 from circuitsim.engine.query import Deviation, Query
 from circuitsim.logic.bits import ones, set_bits, transpose
-from circuitsim.logic.lowering import lower
 
 BACKENDS = ["interpreter", "tape", "nest"]
-
-
-def lowered(circuit):
-    program, signals = lower(circuit)
-    return program, [signals[wire] for wire in circuit.outputs]
 
 
 def enumerated(query, backend, threads=2):

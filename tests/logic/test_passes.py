@@ -1,21 +1,16 @@
 """Each pass over a Program against the plain evaluator."""
 
-from helpers import circuits, plain_columns
+from helpers import circuits, lowered, plain_columns
 from hypothesis import given
 from hypothesis import strategies as st
 
 from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.engine.interpreter import Interpreter
 from circuitsim.logic.bits import counting_columns, ones, transpose
-from circuitsim.logic.lowering import add_as_gates, lower
+from circuitsim.logic.lowering import add_as_gates
 from circuitsim.logic.mapping import map_to_lookups
 from circuitsim.logic.program import Program
 from circuitsim.logic.rewrite import cofactors, extract
-
-
-def lowered(circuit):
-    program, signals = lower(circuit)
-    return program, [signals[wire] for wire in circuit.outputs]
 
 
 def tables(program, signals):
