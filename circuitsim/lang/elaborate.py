@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 from circuitsim.circuit.builder import CircuitBuilder
-from circuitsim.circuit.defines import SharedDefines, refuse_unused
 from circuitsim.circuit.expectations import Expectation, Formula, Reference, Specification
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Ports
@@ -35,9 +34,6 @@ def parse_circuit(
     """The circuit that a .circ source describes. With no `loader`, it may open no other file."""
     with job_for(source) as job:
         module = Module(source, defines or {}, loader, job)
-        if defines and not isinstance(defines, SharedDefines):
-            unknown = [name for name in defines if name not in module.constants]
-            refuse_unused(unknown, module.constants, source.at())
         return _TopLevel(module).circuit(keep_expectations=True)
 
 
