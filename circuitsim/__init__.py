@@ -19,30 +19,30 @@ from circuitsim.verify.scores import OutputScore, Report
 
 if TYPE_CHECKING:
     from circuitsim.formats.layers import from_layers
-    from circuitsim.report.diagram import draw
-    from circuitsim.report.html_page import write_html
-    from circuitsim.report.plotting import plot
-    from circuitsim.report.tolerance_plot import plot_tolerance
-    from circuitsim.report.truth_table import truth_table
+    from circuitsim.report.diagrams.drawing import draw
+    from circuitsim.report.html.page import write_html
+    from circuitsim.report.plots.plotting import plot
+    from circuitsim.report.plots.tolerance import plot_tolerance
+    from circuitsim.report.tables.truth_table import truth_table
     from circuitsim.weights.fitting import fit
     from circuitsim.weights.geometry import explain
-    from circuitsim.weights.repairing import repair
-    from circuitsim.weights.robustness import tolerance
+    from circuitsim.weights.repair.repairing import repair
     from circuitsim.weights.synthesis import synth
+    from circuitsim.weights.tolerance.robustness import tolerance
 
 # Imported on first use, since `run` needs none of them.
 _LAZY = {
-    "draw": "report.diagram",
+    "draw": "report.diagrams.drawing",
     "explain": "weights.geometry",
     "fit": "weights.fitting",
     "from_layers": "formats.layers",
-    "plot": "report.plotting",
-    "plot_tolerance": "report.tolerance_plot",
-    "repair": "weights.repairing",
+    "plot": "report.plots.plotting",
+    "plot_tolerance": "report.plots.tolerance",
+    "repair": "weights.repair.repairing",
     "synth": "weights.synthesis",
-    "tolerance": "weights.robustness",
-    "truth_table": "report.truth_table",
-    "write_html": "report.html_page",
+    "tolerance": "weights.tolerance.robustness",
+    "truth_table": "report.tables.truth_table",
+    "write_html": "report.html.page",
 }
 
 __all__ = [

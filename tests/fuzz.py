@@ -50,7 +50,7 @@ class Slow(BaseException):
 
 
 def seeds(extension, scratch):
-    from circuitsim.report.table_writers import table_bytes
+    from circuitsim.report.tables.writers import table_bytes
 
     for page in sorted((ROOT / "docs").glob("*.md")):
         for tag, title, body in re.findall(

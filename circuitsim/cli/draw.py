@@ -7,7 +7,7 @@ import click
 from circuitsim.cli.common import circuit_options, input_values
 from circuitsim.files import refuse_overwrite
 from circuitsim.formats import load
-from circuitsim.report import diagram
+from circuitsim.report.diagrams import drawing
 
 
 @click.command()
@@ -37,4 +37,4 @@ def draw(file: str, values: tuple[str, ...], path: str, loading: dict[str, Any],
     opened = [file]
     circuit = load(file, opened=opened, **loading)
     refuse_overwrite([path], opened)
-    diagram.draw(circuit, path, row=input_values(values) if values else None, **view)
+    drawing.draw(circuit, path, row=input_values(values) if values else None, **view)

@@ -11,7 +11,7 @@ from circuitsim.errors import CircuitError
 from circuitsim.files import refuse_overwrite
 from circuitsim.formats import load
 from circuitsim.report.explanation import explanation_text
-from circuitsim.report.plotting import plot
+from circuitsim.report.plots.plotting import plot
 from circuitsim.verify.options import Options
 from circuitsim.verify.scores import Report
 from circuitsim.verify.verification import lower_checks

@@ -8,7 +8,7 @@ from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
 from circuitsim.errors import CircuitError
 from circuitsim.report.fitting import fit_text, repair_text
 from circuitsim.weights import fitting
-from circuitsim.weights.repairing import repair
+from circuitsim.weights.repair.repairing import repair
 
 _REPAIR_EXIT_CODES = {"repaired": 0, "unchanged": 0, "impossible": 1, "unproven": 3}
 _ONLY_FOR_REPAIR = {"expect", "step"}

@@ -136,7 +136,7 @@ def _paint(text: str, colour: str) -> str:
 
 def _write(kind: str, path: str, outcomes: Sequence[Outcome]) -> None:
     if kind == "html":
-        from circuitsim.report.html_page import write_html
+        from circuitsim.report.html.page import write_html
 
         failures = [(outcome.file, outcome.error) for outcome in outcomes if isinstance(outcome, Failure)]
         write_html([outcome for outcome in outcomes if isinstance(outcome, Report)], path, failures)

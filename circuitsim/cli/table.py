@@ -11,8 +11,8 @@ from circuitsim.cli.common import circuit_options
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import refuse_overwrite, replacing
 from circuitsim.formats import load
-from circuitsim.report.radixes import RADIXES
-from circuitsim.report.table_writers import FORMATS, table_bytes
+from circuitsim.report.tables.radixes import RADIXES
+from circuitsim.report.tables.writers import FORMATS, table_bytes
 
 _FORMAT_OF = {
     ".txt": "text",

@@ -7,9 +7,9 @@ import click
 from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
 from circuitsim.errors import CircuitError
 from circuitsim.files import refuse_overwrite
+from circuitsim.report.plots.tolerance import plot_tolerance
 from circuitsim.report.tolerance import tolerance_text
-from circuitsim.report.tolerance_plot import plot_tolerance
-from circuitsim.weights import robustness
+from circuitsim.weights.tolerance import robustness
 
 
 @click.command()

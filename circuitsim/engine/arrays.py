@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from circuitsim.circuit.evaluation import check_range, named_inputs
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Port
-from circuitsim.engine import jit, packing
+from circuitsim.engine import jit, packing_kernel
 from circuitsim.engine.control import Control, run_shards
 from circuitsim.engine.costs import Estimate, prefers_tape
 from circuitsim.engine.interpreter import Interpreter
@@ -20,8 +20,7 @@ from circuitsim.engine.query import Query
 from circuitsim.engine.tape import Tape
 from circuitsim.engine.tape_kernel import BLOCK_BITS, SLOT_BYTES
 from circuitsim.errors import CircuitError
-from circuitsim.logic.lowering import lower_into
-from circuitsim.logic.program import Program
+from circuitsim.logic.lowering import lower_gates
 
 Array = NDArray[Any]
 Blocks = NDArray[np.uint8]
@@ -37,10 +36,9 @@ class _Compiled:
 
     def __init__(self, circuit: Circuit) -> None:
         self.gates = circuit.gates()
-        self._program = program = Program(len(circuit.inputs))
-        signals = lower_into(program, circuit, dict(zip(circuit.inputs, program.inputs)))
+        self._program, signals = lower_gates(circuit.inputs, self.gates)
         self._signals = [signals[wire] for wire in circuit.outputs]
-        self._estimate = Estimate(Query(program, self._signals))
+        self._estimate = Estimate(Query(self._program, self._signals))
         self._backend: Interpreter | Tape | None = None
 
     def prepare(self, rows: int, control: Control) -> bool:
@@ -89,7 +87,7 @@ def by_bit(circuit: Circuit, given: Any, control: Control) -> Array:
         )
     compiled = _compile(circuit)
     is_compiled = compiled.prepare(len(rows), control)
-    by_kernel = is_compiled and rows.size >= _KERNEL_PACKING_CELLS and rows.shape[1] >= packing.COLUMNS
+    by_kernel = is_compiled and rows.size >= _KERNEL_PACKING_CELLS and rows.shape[1] >= packing_kernel.COLUMNS
     outputs = np.empty((len(rows), len(circuit.outputs)), np.int8)
     step = _shard_rows(circuit)
     lows: set[int] = set()
@@ -101,7 +99,7 @@ def by_bit(circuit: Circuit, given: Any, control: Control) -> Array:
         return met
 
     run_shards(-(-len(rows) // step), work, lambda _, met: lows.update(met), control)
-    if packing.OTHER in lows:
+    if packing_kernel.OTHER in lows:
         row, column = np.argwhere(~np.isin(rows, (0, 1, -1)))[0]
         raise CircuitError(f"X[{row}, {column}] is {rows[row, column]}, but inputs are 0 and 1, or -1 and +1")
     if len(lows) > 1:
@@ -187,30 +185,32 @@ def _integers(port: Port, given: Any) -> Array:
 
 
 def _pack(rows: Array, by_kernel: bool) -> tuple[Blocks, set[int]]:
-    """Rows as blocks, and which of `packing.ZERO`, `MINUS_ONE` and `OTHER` they hold."""
+    """Rows as blocks, and which of `packing_kernel.ZERO`, `MINUS_ONE` and `OTHER` they hold."""
     kind, size = rows.dtype.kind, rows.dtype.itemsize
     is_plain = rows.dtype.isnative and (kind in "biu" or (kind == "f" and size in (4, 8)))
     if not (by_kernel and is_plain):
         high, zero, minus_one = rows == 1, rows == 0, rows == -1
         met = {
-            packing.ZERO: zero.any(),
-            packing.MINUS_ONE: minus_one.any(),
-            packing.OTHER: not (high | zero | minus_one).all(),
+            packing_kernel.ZERO: zero.any(),
+            packing_kernel.MINUS_ONE: minus_one.any(),
+            packing_kernel.OTHER: not (high | zero | minus_one).all(),
         }
         return _pack_wires(high.T), {flag for flag, is_met in met.items() if is_met}
     blocks = np.empty((-(-len(rows) // _BLOCK_ROWS), rows.shape[1], SLOT_BYTES), np.uint8)
-    pack, flags, found = packing.kernel(jit.host(), kind, size), np.zeros(1, np.int64), 0
+    pack, flags, found = packing_kernel.kernel(jit.host(), kind, size), np.zeros(1, np.int64), 0
     for number, block in enumerate(blocks):
         part = np.ascontiguousarray(rows[number * _BLOCK_ROWS : (number + 1) * _BLOCK_ROWS])
-        if len(part) % packing.ROWS:
-            part = np.pad(part, ((0, -len(part) % packing.ROWS), (0, 0)), constant_values=1)
+        if len(part) % packing_kernel.ROWS:
+            part = np.pad(part, ((0, -len(part) % packing_kernel.ROWS), (0, 0)), constant_values=1)
         pack(
             part.ctypes.data, len(part), part.shape[1], part.strides[0], block.ctypes.data, flags.ctypes.data
         )
         found |= int(flags[0])
-    if kind == "u" and found & packing.MINUS_ONE:
-        found |= packing.OTHER
-    return blocks, {flag for flag in (packing.ZERO, packing.MINUS_ONE, packing.OTHER) if found & flag}
+    if kind == "u" and found & packing_kernel.MINUS_ONE:
+        found |= packing_kernel.OTHER
+    return blocks, {
+        flag for flag in (packing_kernel.ZERO, packing_kernel.MINUS_ONE, packing_kernel.OTHER) if found & flag
+    }
 
 
 def _pack_wires(bits: Array) -> Blocks:

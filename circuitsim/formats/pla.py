@@ -7,11 +7,10 @@ from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.formats.functions import counting_gate
 from circuitsim.formats.two_level import sum_of_products
 from circuitsim.logic.bits import ones, set_bits
-from circuitsim.logic.lowering import lower_into
-from circuitsim.logic.program import Program
+from circuitsim.logic.lowering import lower_gates
+from circuitsim.logic.packing import to_rows
 from circuitsim.tables import pla
 from circuitsim.tables.lines import Lines
-from circuitsim.tables.packing import to_rows
 
 
 def read(source: Source) -> Circuit:
@@ -32,8 +31,7 @@ def write(circuit: Circuit) -> str:
     where = Source(circuit.file).at()
     if not circuit.outputs:
         raise CircuitError("a PLA needs at least one output", where)
-    program = Program(len(circuit.inputs))
-    signals = lower_into(program, circuit, dict(zip(circuit.inputs, program.inputs)))
+    program, signals = lower_gates(circuit.inputs, circuit.gates())
     outputs_of: dict[tuple[int, int], int] = {}
     for place, output in enumerate(circuit.outputs):
         cubes = sum_of_products(program, signals[output], limits.CUBES.most)

@@ -7,10 +7,10 @@ cubes and not to the rows, but does not find the cancellations that a table show
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from circuitsim.logic.bits import counting_columns, ones, set_bits
-from circuitsim.logic.cuts import cut_function
+from circuitsim.logic.bits import ones, set_bits
 from circuitsim.logic.program import AND, MAJ, TRUE, XOR, Program
 from circuitsim.logic.rewrite import extract
+from circuitsim.logic.simulation import truth_table
 
 Cube = tuple[int, int]
 """The inputs that are 1 and those that are 0. Bit i stands for the program's input i."""
@@ -30,12 +30,12 @@ def sum_of_products(program: Program, signal: int, most: int) -> list[Cube] | No
     """Cubes that together are `signal`, or None if no cover of at most `most` is found."""
     if signal <= TRUE:
         return [(0, 0)] * signal
-    nodes = program.cone([signal])
-    read = {signal >> 1, *(operand >> 1 for node in nodes for operand in program.operands[node])}
-    places = [place for place, source in enumerate(program.inputs) if source >> 1 in read]
+    places = list(map(program.place_of, program.inputs_behind([signal])))
     if len(places) > _ALWAYS_TABULATED:
         try:
-            return _Expansion(program, _STEPS_FOR_A_CUBE * most + 4 * len(nodes)).cover(signal)
+            return _Expansion(program, _STEPS_FOR_A_CUBE * most + 4 * len(program.cone([signal]))).cover(
+                signal
+            )
         except _TooLargeError:
             pass
     try:
@@ -50,10 +50,9 @@ def _tabulated(program: Program, signal: int, places: Sequence[int], most: int) 
     small, (signal,) = extract(program, [signal], [program.inputs[place] for place in places])
     if len(small) << len(places) > _MOST_TABULATED_BITS:
         raise _TooLargeError
-    leaves = [source >> 1 for source in small.inputs]
-    simple = {0: 0} | dict(zip(leaves, counting_columns(len(leaves))))
-    table = simple[signal >> 1] if signal >> 1 in simple else cut_function(small, signal >> 1, leaves)
-    table ^= ones(1 << len(places)) * (signal & 1)
+    if signal <= TRUE:
+        return [(0, 0)] * signal
+    table = truth_table(small, signal, [source >> 1 for source in small.inputs])
     cubes: list[Cube] = []
 
     def cover(needed: int, allowed: int, count: int, high: int, low: int) -> int:

@@ -1,6 +1,7 @@
 """Bit columns: Python integers in which bit r belongs to row r."""
 
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 
@@ -50,3 +51,19 @@ def maximum(word: Sequence[int]) -> int:
         ahead = leaders & column
         leaders, largest = ahead or leaders, 2 * largest + bool(ahead)
     return largest
+
+
+def row_at(columns: Iterable[int], line: int) -> int:
+    """One row of `transpose`: bit i is the bit of `columns[i]` at `line`."""
+    mask = 1 << line
+    return sum([1 << place for place, column in enumerate(columns) if column & mask])
+
+
+def lowest_bit(number: int) -> int:
+    """The place of the lowest 1."""
+    return (number & -number).bit_length() - 1
+
+
+def random_columns(count: int, rows: int, seed: int = 0) -> list[int]:
+    chance = random.Random(seed)
+    return [chance.getrandbits(rows) for _ in range(count)]

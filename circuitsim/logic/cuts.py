@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from circuitsim.logic.bits import counting_columns, ones
-from circuitsim.logic.program import AND, XOR, Program
+from circuitsim.logic.program import Program
 
 Cut = frozenset[int]
 
@@ -20,24 +19,3 @@ def merge_cuts(program: Program, node: int, cuts: Mapping[int, Sequence[Cut]], m
         choices = cuts[operand >> 1]
         merged = {union for left in merged for right in choices if len(union := left | right) <= most_leaves}
     return set(merged)
-
-
-def cut_function(program: Program, node: int, leaves: Sequence[int]) -> int:
-    """The truth table of `node` over `leaves`: bit r is its value when leaf i has bit i of r."""
-    everywhere = ones(1 << len(leaves))
-    tables = dict(zip(leaves, counting_columns(len(leaves))))
-    pending = [] if node in tables else [node]
-    while pending:
-        current = pending[-1]
-        values = []
-        for operand in program.operands[current]:
-            if operand >> 1 not in tables:
-                pending.append(operand >> 1)
-                break
-            values.append(tables[operand >> 1] ^ everywhere * (operand & 1))
-        else:
-            kind, (a, b) = program.kinds[current], values[:2]
-            tables[pending.pop()] = (
-                a & b if kind == AND else a ^ b if kind == XOR else a & b | values[2] & (a | b)
-            )
-    return tables[node]

@@ -1,10 +1,10 @@
 """From perceptrons to a Program, and from a Program back to perceptrons."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.model import Circuit, Instance, Origin
-from circuitsim.circuit.perceptron import Rule
+from circuitsim.circuit.perceptron import Perceptron, Rule
 from circuitsim.errors import Location
 from circuitsim.logic.program import AND, MAJ, TRUE, XOR, Program
 from circuitsim.logic.threshold import threshold
@@ -12,14 +12,21 @@ from circuitsim.logic.threshold import threshold
 
 def lower(circuit: Circuit) -> tuple[Program, dict[str, int]]:
     """A program whose input i is bit i of the row number, and the signal of every wire in it."""
-    program = Program(len(circuit.inputs))
-    return program, lower_into(program, circuit, dict(zip(circuit.input_ports.row_order, program.inputs)))
+    return lower_gates(circuit.input_ports.row_order, circuit.gates())
 
 
-def lower_into(program: Program, circuit: Circuit, inputs: Mapping[str, int]) -> dict[str, int]:
+def lower_gates(inputs: Sequence[str], gates: Mapping[str, Perceptron]) -> tuple[Program, dict[str, int]]:
+    """The same for gates in order, with a program whose input i is `inputs[i]`."""
+    program = Program(len(inputs))
+    return program, lower_into(program, gates, dict(zip(inputs, program.inputs)))
+
+
+def lower_into(
+    program: Program, gates: Mapping[str, Perceptron], inputs: Mapping[str, int]
+) -> dict[str, int]:
     """The signal of every wire, given those of the inputs."""
     signals = dict(inputs)
-    for wire, gate in circuit.gates().items():
+    for wire, gate in gates.items():
         signals[wire] = threshold(
             program, [signals[source] for source in gate.inputs], gate.rule.integer_form
         )

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from circuitsim.logic.cuts import Cut, cut_function, merge_cuts
+from circuitsim.logic.cuts import Cut, merge_cuts
 from circuitsim.logic.program import Program
+from circuitsim.logic.simulation import truth_table
 
 _LEAVES = 3
 _CUTS_KEPT = 5
@@ -41,7 +42,7 @@ def map_to_lookups(
     for node in filter(cover.readers.__getitem__, nodes):
         leaves = tuple(sorted(cover.best[node]))
         flips = sum([negated[leaf] << place for place, leaf in enumerate(leaves)])
-        table, negated[node] = _normalised(cut_function(program, node, leaves), len(leaves), flips)
+        table, negated[node] = _normalised(truth_table(program, 2 * node, leaves), len(leaves), flips)
         lookups[node] = Lookup(leaves, table)
     return lookups, [signal ^ negated[signal >> 1] for signal in signals]
 

@@ -6,7 +6,8 @@ Operands always come before the node that reads them.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from circuitsim.circuit.perceptron import IntegerForm
 
@@ -106,17 +107,36 @@ class Program:
             self.operands.append(operands)
         return signal
 
-    def cone(self, signals: Iterable[int]) -> list[int]:
-        """The operations that `signals` depend on, in order. Inputs are left out."""
+    def nodes_behind(self, signals: Iterable[int], known: Container[int] = ()) -> list[int]:
+        """The nodes that `signals` depend on, inputs too, in order. The walk stops at those `known`."""
         operands = self.operands
-        pending = list({signal >> 1 for signal in signals})
-        reached = set(pending)
+        reached = {signal >> 1 for signal in signals if signal >> 1 not in known}
+        pending = list(reached)
         for node in pending:
             for operand in operands[node]:
-                if operand >> 1 not in reached:
+                if operand >> 1 not in reached and operand >> 1 not in known:
                     reached.add(operand >> 1)
                     pending.append(operand >> 1)
-        return sorted([node for node in pending if operands[node]])
+        return sorted(pending)
+
+    def cone(self, signals: Iterable[int]) -> list[int]:
+        """The operations that `signals` depend on, in order."""
+        return list(filter(self.operands.__getitem__, self.nodes_behind(signals)))
+
+    def inputs_behind(self, signals: Iterable[int]) -> list[int]:
+        """The inputs that `signals` are wired to, in order."""
+        return [2 * node for node in self.nodes_behind(signals, {FALSE}) if not self.operands[node]]
+
+    def place_of(self, input_signal: int) -> int:
+        """Its index in `inputs`."""
+        return bisect_left(self.inputs, input_signal)
+
+    def depths(self, cone: Iterable[int]) -> list[int]:
+        """For each node of `cone`, the longest path to it. Every other node has 0."""
+        depths = [0] * len(self)
+        for node in cone:
+            depths[node] = 1 + max([depths[operand >> 1] for operand in self.operands[node]])
+        return depths
 
     def supports(self) -> list[int]:
         """For each node, the inputs that it is wired to: bit i stands for `inputs[i]`."""
@@ -142,3 +162,12 @@ class Program:
             for node in self.cone(signals)
         ]
         return "\n".join([*lines, f"return {' '.join(map(show, signals))}"])
+
+
+def input_copies(old: Iterable[int], new: Iterable[int]) -> dict[int, int]:
+    """The start of a copy, which gives each old node its new signal: the constant and the inputs."""
+    return {0: FALSE} | {signal >> 1: copy for signal, copy in zip(old, new)}
+
+
+def translated(signals: Iterable[int], copies: Mapping[int, int]) -> list[int]:
+    return [copies[signal >> 1] ^ (signal & 1) for signal in signals]

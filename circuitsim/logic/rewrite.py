@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from circuitsim.logic.program import AND, FALSE, MAJ, XOR, Program
+from circuitsim.logic.program import AND, FALSE, MAJ, XOR, Program, input_copies, translated
 from circuitsim.logic.threshold import expand, threshold
 
 
@@ -15,9 +15,9 @@ def extract(
     """
     inputs = program.inputs if inputs is None else inputs
     target = Program(len(inputs))
-    copies = {old >> 1: new for old, new in zip(inputs, target.inputs)}
+    copies = input_copies(inputs, target.inputs)
     copies = copy_nodes(program, target, program.cone(signals), copies, keep_wide=keep_wide)
-    return target, [copies[signal >> 1] ^ (signal & 1) for signal in signals]
+    return target, translated(signals, copies)
 
 
 def copy_nodes(
@@ -42,7 +42,7 @@ def copy_nodes(
             a, b = copies[a >> 1] ^ (a & 1), copies[b >> 1] ^ (b & 1)
             copies[node] = target.and_(a, b) if kind == AND else target.xor(a, b)
             continue
-        signals = [copies[operand >> 1] ^ (operand & 1) for operand in operands]
+        signals = translated(operands, copies)
         if kind == MAJ:
             copies[node] = target.maj(*signals)
         elif keep_wide:
@@ -69,5 +69,5 @@ def cofactors(
         copies.update((node, values >> bit & 1) for bit, node in enumerate(fixed))
         stale = [node for node in nodes if supports[node] & changed] if values else nodes
         copies = copy_nodes(program, target, stale, copies, lateness=lateness)
-        results.append([copies[signal >> 1] ^ (signal & 1) for signal in signals])
+        results.append(translated(signals, copies))
     return target, results

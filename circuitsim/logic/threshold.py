@@ -1,9 +1,8 @@
 """Lowering a perceptron's integer form to bit operations.
 
-With positive weights a gate is monotone: fixing input x at 1 gives a function `high` that is never
-below the function `low` for x at 0, so the gate is MAJ(x, low, high). That costs one operation for
-each distinct partial sum, which is best for a few inputs. Wider gates add their weights' bits in a
-carry-save tree, whose size is linear in the inputs and in the digits of the weights.
+Deciding one input at a time costs an operation for each distinct partial sum, which is best for a few inputs.
+Wider gates add their weights' bits in a carry-save tree, whose size is linear in the inputs and in the
+digits of the weights.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ from functools import lru_cache
 
 from circuitsim.circuit.perceptron import IntegerForm
 from circuitsim.logic import words
+from circuitsim.logic.decisions import narrow_decisions
 from circuitsim.logic.program import FALSE, TRUE, Program
 
 _MOST_DECIDED_INPUTS = 7
@@ -75,22 +75,4 @@ def _decide(program: Program, terms: Sequence[tuple[int, int]], least: int) -> i
     signals, weights = zip(*terms)
     if len(terms) == 3 and weights[0] < least <= weights[1] + weights[2]:
         return program.maj(*signals)
-    results = [FALSE, TRUE]
-    for place, low, high in _decisions(weights, least):
-        results.append(program.maj(signals[place], results[low], results[high]))
-    return results[-1]
-
-
-@lru_cache(maxsize=4096)
-def _decisions(weights: tuple[int, ...], least: int) -> list[tuple[int, int, int]]:
-    """Steps of (input, result if it is 0, result if it is 1). Results count from 2, after the constants."""
-    steps: dict[tuple[int, int, int], int] = {}
-
-    def reaches(place: int, needed: int) -> int:
-        if needed <= 0 or needed > sum(weights[place:]):
-            return TRUE if needed <= 0 else FALSE
-        low, high = reaches(place + 1, needed), reaches(place + 1, needed - weights[place])
-        return low if low == high else steps.setdefault((place, low, high), 2 + len(steps))
-
-    reaches(0, least)
-    return list(steps)
+    return narrow_decisions(IntegerForm(weights, least)).signal(program, signals)

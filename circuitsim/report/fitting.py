@@ -11,10 +11,10 @@ from circuitsim.report.figures import count_text, ratio_text
 from circuitsim.report.labels import figure
 from circuitsim.report.text import aligned
 from circuitsim.verify.scores import RATIOS, OutputScore
-from circuitsim.weights.conflicts import Proof
 from circuitsim.weights.fitting import MANY_INPUTS, Fit, OutputFit, trimmed
 from circuitsim.weights.learning import Lesson
-from circuitsim.weights.repairing import Repair
+from circuitsim.weights.repair.repairing import Repair
+from circuitsim.weights.separation.conflicts import Proof
 
 _MOST_PROOFS = 3
 _MOST_COLUMNS = 24

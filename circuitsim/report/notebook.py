@@ -14,7 +14,7 @@ def attach() -> None:
 
 def circuit_svg(circuit: Circuit) -> str | None:
     """None, which leaves the plain text, for a large circuit or without the plot extra."""
-    from circuitsim.report.diagram import at_a_glance, diagram
+    from circuitsim.report.diagrams.drawing import at_a_glance, diagram
     from circuitsim.report.picture import has_plot_extra
 
     schematic = at_a_glance(circuit) if has_plot_extra() else None
@@ -22,7 +22,7 @@ def circuit_svg(circuit: Circuit) -> str | None:
 
 
 def report_html(report: Report) -> str:
-    from circuitsim.report import html_scores
+    from circuitsim.report.html import scores as html_scores
     from circuitsim.report.markup import tag
     from circuitsim.report.text import summary
 

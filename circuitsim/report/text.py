@@ -172,7 +172,7 @@ def _error_table(report: Report) -> list[str]:
 def _truth_table(report: Report) -> list[str]:
     if report.verdict != "unchecked" or report.circuit is None:
         return []
-    from circuitsim.report.truth_table import table_head
+    from circuitsim.report.tables.truth_table import table_head
 
     return table_head(report.circuit, _TRUTH_TABLE_ROWS).splitlines()
 

@@ -9,10 +9,11 @@ from circuitsim.circuit.matching import HasPorts
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Source
 from circuitsim.logic.bits import ones
+from circuitsim.logic.packing import bit_column, to_columns
 from circuitsim.tables.base import BaseTable, Sides
 from circuitsim.tables.bit_table import unnamed_ports
 from circuitsim.tables.lines import Lines, Places
-from circuitsim.tables.packing import Trits, bit_column, to_columns
+from circuitsim.tables.trits import Trits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

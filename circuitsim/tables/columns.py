@@ -9,10 +9,11 @@ from itertools import repeat
 
 from circuitsim.errors import CircuitError
 from circuitsim.logic.bits import ones
+from circuitsim.logic.packing import MANY_ROWS, WORD, to_columns, unpacked_columns
 from circuitsim.tables.bulk import MINUS_ONE
 from circuitsim.tables.cells import CellError, Reading, patterns
 from circuitsim.tables.lines import Places
-from circuitsim.tables.packing import MANY_ROWS, WORD, Trits, to_columns, trits, unpacked_columns
+from circuitsim.tables.trits import Trits, trits
 
 _ONE_CHARACTER = {"0": f"0fF{MINUS_ONE}", "1": "1tT", "-": "-xX*"}
 _BIT_OF = bytes(

@@ -16,8 +16,8 @@ from circuitsim.tables.columns import cells_of, read_column
 from circuitsim.tables.headers import INPUT, OUTPUT, Header, bit_range, match_columns, sides_of
 from circuitsim.tables.lines import Lines
 from circuitsim.tables.names import unquoted
-from circuitsim.tables.packing import Trits
 from circuitsim.tables.splitting import Grid
+from circuitsim.tables.trits import Trits
 
 _INDEX = re.compile(r"|Unnamed: [0-9.]+")
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.logic.bits import ones, set_bits
-from circuitsim.tables.packing import Trits, to_rows
+from circuitsim.logic.packing import to_rows
+from circuitsim.tables.trits import Trits
 
 
 class Places(NamedTuple):

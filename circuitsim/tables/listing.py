@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from circuitsim import limits
 from circuitsim.circuit.expectations import Cover, Cube, OutputCover, Rows
 from circuitsim.logic.bits import counting_columns, ones, set_bits
+from circuitsim.logic.packing import to_columns, to_rows
 from circuitsim.tables.lines import Lines
-from circuitsim.tables.packing import to_columns, to_rows
 
 _ALWAYS_LISTED = 1 << 16
 _ROWS_WORTH_A_LINE = 256

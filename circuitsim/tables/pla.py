@@ -16,7 +16,7 @@ from circuitsim.tables.base import Sides
 from circuitsim.tables.bit_table import BitTable, unnamed_ports
 from circuitsim.tables.lines import Lines, Places
 from circuitsim.tables.names import backquoted, unquoted
-from circuitsim.tables.packing import Trits, marked, trits
+from circuitsim.tables.trits import Trits, marked, trits
 
 _TYPES = ("f", "fd", "fr", "fdr")
 _KEYWORDS = (".i", ".o", ".p", ".ilb", ".ob", ".type")

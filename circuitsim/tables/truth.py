@@ -8,8 +8,8 @@ from circuitsim.logic.bits import counting_columns, ones
 from circuitsim.tables.base import Sides
 from circuitsim.tables.bit_table import BitTable, unnamed_ports
 from circuitsim.tables.lines import Lines, Places
-from circuitsim.tables.packing import Trits, trits
 from circuitsim.tables.splitting import numbered
+from circuitsim.tables.trits import Trits, trits
 
 _NOT_A_BIT = re.compile(r"[^-01]")
 

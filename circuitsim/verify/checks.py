@@ -147,10 +147,10 @@ class Checks:
 
     def _add_reference(self, reference: Circuit, pairing: Pairing) -> None:
         inputs = self._inputs(pairing)
-        theirs = lower_into(self.program, reference, inputs)
+        theirs = lower_into(self.program, reference.gates(), inputs)
         free = {}
         if reference.dont_care:
-            signals = lower_into(self.program, reference.dont_care, inputs)
+            signals = lower_into(self.program, reference.dont_care.gates(), inputs)
             free = {wire: signals[wire] for wire in reference.dont_care.outputs}
         self._add_outputs(
             {ours: (theirs[wire], free.get(wire, 0) ^ TRUE) for wire, ours in pairing.outputs.items()}

@@ -4,7 +4,7 @@ from itertools import islice
 
 from circuitsim.engine.columns import evaluate_columns, tally_columns
 from circuitsim.engine.enumeration import EXAMPLES
-from circuitsim.logic.bits import set_bits
+from circuitsim.logic.bits import row_at, set_bits
 from circuitsim.logic.program import Program
 from circuitsim.verify.checks import Listed, checks_by_port
 from circuitsim.verify.job import Job, counterexamples
@@ -38,14 +38,10 @@ def score_listed(job: Job, listed: Listed) -> None:
     for check in bits:
         counts = questions.confusion(check, tally, scale)
         lines = islice(set_bits(counted[questions.wrong_index(check)]), EXAMPLES)
-        wrong = ((_row_number(inputs, 1 << line), actual[check.name] >> line & 1) for line in lines)
+        wrong = ((row_at(inputs, line), actual[check.name] >> line & 1) for line in lines)
         examples = counterexamples(circuit, wrong)
         job.scores[check] = OutputScore(
             check.name, source, method, True, *counts, every_row - sum(counts), examples
         )
     for bus in buses:
         job.errors[bus] = questions.word_errors(bus, tally)
-
-
-def _row_number(inputs: list[int], line: int) -> int:
-    return sum(1 << place for place, column in enumerate(inputs) if column & line)

@@ -18,12 +18,12 @@ from circuitsim.errors import CircuitError
 from circuitsim.files import PathLike
 from circuitsim.verify import verify
 from circuitsim.verify.scores import REPORT_FORMAT, OutputScore, Report
-from circuitsim.weights.conflicts import Conflict, Proof
 from circuitsim.weights.learning import Lesson, learn
-from circuitsim.weights.outputs import Output, outputs_of
-from circuitsim.weights.publishing import check_destination, publish
-from circuitsim.weights.search import smallest, widest
-from circuitsim.weights.target import Target, load_target
+from circuitsim.weights.separation.conflicts import Conflict, Proof
+from circuitsim.weights.separation.search import smallest, widest
+from circuitsim.weights.targets.outputs import Output, outputs_of
+from circuitsim.weights.targets.publishing import check_destination, publish
+from circuitsim.weights.targets.target import Target, load_target
 
 METHODS = ("exact", "perceptron")
 _SEARCHES = {"weights": smallest, "margin": widest}
@@ -198,11 +198,7 @@ class _Fitter:
             ) from None
 
     def _solved(self, output: Output) -> OutputFit:
-        demands = output.demands()
-        search = _SEARCHES[self.objective]
-        found = (
-            demands if isinstance(demands, Conflict) else search(demands, self.deadline - time.monotonic())
-        )
+        found = _SEARCHES[self.objective](output.demands(), self.deadline - time.monotonic())
         if not isinstance(found, Conflict):
             return OutputFit(output.name, True, self._gate(output, found.rule), found.optimal, found.margin)
         refuted = OutputFit(output.name, False, proof=self._proof(output, found))
@@ -213,8 +209,7 @@ class _Fitter:
         if learned.is_right:
             return learned
         # Failing to learn shows nothing: more epochs might have done it.
-        demands = output.demands()
-        found = demands if isinstance(demands, Conflict) else smallest(demands, 0)
+        found = smallest(output.demands(), 0)
         if isinstance(found, Conflict):
             return replace(learned, separable=False, proof=self._proof(output, found))
         return learned

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitsim.circuit.perceptron import Rule
-from circuitsim.weights.demands import Array
+from circuitsim.weights.separation.demands import Array
 
 # Scoring every update would take time quadratic in the rows, so only those that last longest are scored.
 _MOST_SCORED_IN_EPOCH = 256

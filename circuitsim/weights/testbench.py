@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.engine import evaluate_columns
-from circuitsim.logic.bits import counting_columns
-from circuitsim.logic.program import Program
-from circuitsim.logic.threshold import threshold
+from circuitsim.logic.bits import counting_columns, random_columns
+from circuitsim.logic.lowering import lower_gates
 from circuitsim.verify.checks import Checks
 
 _MOST_ENUMERATED_INPUTS = 20
@@ -46,13 +44,9 @@ class Testbench:
             self.batches.append(Batch(rows.size, [rows.inputs.get(wire, 0) for wire in order], outputs))
 
     def _of_signals(self, checks: Checks, seed: int) -> Batch:
-        count, generator = len(checks.program.inputs), random.Random(seed)
+        count = len(checks.program.inputs)
         size = 1 << count if self.is_complete else _SAMPLED_ROWS
-        inputs = (
-            counting_columns(count)
-            if self.is_complete
-            else [generator.getrandbits(size) for _ in range(count)]
-        )
+        inputs = counting_columns(count) if self.is_complete else random_columns(count, size, seed)
         signals = [signal for check in checks.bits for signal in (check.expected, check.scored)]
         columns = evaluate_columns(checks.program, signals, inputs, size)
         return Batch(
@@ -61,11 +55,8 @@ class Testbench:
 
     def run(self, changes: Mapping[str, Rule], watched: Sequence[str] = ()) -> Iterator[Outcome]:
         """Each batch's outcome when the gates of some wires follow other rules."""
-        program = Program(len(self.circuit.inputs))
-        signals = dict(zip(self.circuit.input_ports.row_order, program.inputs))
-        for wire, gate in self._gates.items():
-            form = changes.get(wire, gate.rule).integer_form
-            signals[wire] = threshold(program, [signals[source] for source in gate.inputs], form)
+        changed = {wire: rule.on(self._gates[wire].inputs) for wire, rule in changes.items()}
+        program, signals = lower_gates(self.circuit.input_ports.row_order, self._gates | changed)
         for batch in self.batches:
             wires = [*(output[0] for output in batch.outputs), *watched]
             columns = evaluate_columns(program, [signals[wire] for wire in wires], batch.inputs, batch.size)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import circuitsim as cs
 from circuitsim.circuit.perceptron import IntegerForm
-from circuitsim.engine import jit, packing, schedule, tape_kernel
+from circuitsim.engine import jit, packing_kernel, schedule, tape_kernel
 from circuitsim.engine.interpreter import InterpretedRunner
 from circuitsim.engine.nest import Nest
 from circuitsim.engine.query import Deviation, Query
@@ -63,7 +63,7 @@ def test_every_shape_equals_the_interpreter(processor, seed, unrolled, batch_bit
 
 def test_kernels_compile_for_aarch64(monkeypatch):
     arm = jit.Processor("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon")
-    modules = [tape_kernel.tape_ir(frozenset(tape_kernel.Opcode)), packing.packing_ir("f", 4)]
+    modules = [tape_kernel.tape_ir(frozenset(tape_kernel.Opcode)), packing_kernel.packing_ir("f", 4)]
     monkeypatch.setattr(jit, "host", lambda: arm)
     monkeypatch.setattr(jit, "compile_function", lambda ir, *_: modules.extend(ir))
     Nest(random_query(1), unrolled=1)

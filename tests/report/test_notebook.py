@@ -44,5 +44,5 @@ def test_importing_the_package_loads_no_picture_code():
     code = "import sys, circuitsim; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "circuitsim.report.notebook" in loaded
-    heavy = {"matplotlib", "pygraphviz", "circuitsim.report.diagram", "circuitsim.report.markup"}
+    heavy = {"matplotlib", "pygraphviz", "circuitsim.report.diagrams.drawing", "circuitsim.report.markup"}
     assert heavy.isdisjoint(loaded)

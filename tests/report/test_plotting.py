@@ -12,7 +12,7 @@ import circuitsim as cs
 from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.model import Origin
 from circuitsim.circuit.ports import Ports
-from circuitsim.report.subject import Network
+from circuitsim.report.plots.subject import Network
 
 
 def texts(picture):

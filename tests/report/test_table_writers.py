@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import circuitsim as cs
 from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.ports import Ports
-from circuitsim.report.table_writers import table_bytes
+from circuitsim.report.tables.writers import table_bytes
 
 EXTENSIONS = {"text": "txt", "csv": "csv", "tsv": "tsv", "markdown": "md", "pla": "pla", "truth": "truth"}
 AWKWARD = [

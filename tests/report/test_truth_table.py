@@ -4,7 +4,7 @@ from helpers import circuits, plain_columns
 from hypothesis import given
 
 import circuitsim as cs
-from circuitsim.report.truth_table import table_head
+from circuitsim.report.tables.truth_table import table_head
 
 MAJORITY = "input a, b, c\ny = MAJ(a, b, c)"
 BUSES = "input x[2], s\noutput y[2]\ny = XOR(x, s)"

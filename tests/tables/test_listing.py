@@ -8,8 +8,9 @@ from table_helpers import inline, listed, scored_bits, sides, specified
 
 from circuitsim.circuit.expectations import Cover, Rows
 from circuitsim.errors import CircuitError, Source
+from circuitsim.logic import packing
 from circuitsim.logic.bits import transpose
-from circuitsim.tables import listing, packing, pla
+from circuitsim.tables import listing, pla
 
 CUBES = st.lists(
     st.tuples(st.text("01-", min_size=3, max_size=3), st.text("01-~", min_size=2, max_size=2)), max_size=6

@@ -13,7 +13,7 @@ from circuitsim.logic import words
 from circuitsim.logic.bits import counting_columns, maximum
 from circuitsim.logic.lowering import lower
 from circuitsim.logic.program import Program
-from circuitsim.verify.solvers import diagrams, ordering, sweeping
+from circuitsim.verify.solvers import bdd, ordering, sweeping
 from circuitsim.verify.solvers.goals import Goal
 from circuitsim.verify.solvers.windows import equal_nearby
 
@@ -67,11 +67,11 @@ def test_a_window_proves_only_what_is_true():
 
 @pytest.mark.parametrize("order", ordering.ORDERS)
 def test_diagrams_count_in_every_order(monkeypatch, order):
-    monkeypatch.setattr(diagrams, "ORDERS", [order])
+    monkeypatch.setattr(bdd, "ORDERS", [order])
     for seed in range(5):
         program, signals, tables = random_program(seed)
         goals = [*(Goal((signal,), 3) for signal in signals), Goal(tuple(signals[-9:]), is_word=True)]
-        *answers, largest = sorted(diagrams.solve(program, goals, 1 << 12, math.inf))
+        *answers, largest = sorted(bdd.solve(program, goals, 1 << 12, math.inf))
         assert [answer.value for answer in answers] == [table.bit_count() for table in tables]
         assert largest.value == maximum(tables[-9:])
         for answer, table in zip(answers, tables):
@@ -84,7 +84,7 @@ def test_diagrams_count_in_every_order(monkeypatch, order):
 def test_solvers_match_the_plain_evaluator(circuit):
     program, wires = lower(circuit)
     signals, tables = [wires[wire] for wire in circuit.outputs], list(plain_columns(circuit).values())
-    answers = sorted(diagrams.solve(program, [Goal((signal,)) for signal in signals], 1 << 12, math.inf))
+    answers = sorted(bdd.solve(program, [Goal((signal,)) for signal in signals], 1 << 12, math.inf))
     assert [answer.value for answer in answers] == [table.bit_count() for table in tables]
     rows = dict(sweeping.solve(program, signals, 0))
     assert [rows[index] is not None for index in range(len(tables))] == list(map(bool, tables))
@@ -95,7 +95,7 @@ def test_a_diagram_that_overflows_costs_only_its_own_goal():
     a, b = words.unsigned(program.inputs[:16]), words.unsigned(program.inputs[16:])
     less, product = words.less(program, a, b), words.multiply(program, a, b)
     goals = [Goal((signal,)) for signal in (*product.bits, less)]
-    answers = {answer.goal: answer.value for answer in diagrams.solve(program, goals, 1 << 12, math.inf)}
+    answers = {answer.goal: answer.value for answer in bdd.solve(program, goals, 1 << 12, math.inf)}
     assert 16 not in answers
     assert (answers[0], answers[32]) == (2**30, 2**15 * (2**16 - 1))
 
@@ -105,4 +105,4 @@ def test_select_lines_go_on_top():
     shifted = words.shift_right(
         program, words.unsigned(program.inputs[:64]), words.unsigned(program.inputs[64:])
     )
-    assert len(list(diagrams.solve(program, [Goal((bit,)) for bit in shifted.bits], 1 << 14, math.inf))) == 64
+    assert len(list(bdd.solve(program, [Goal((bit,)) for bit in shifted.bits], 1 << 14, math.inf))) == 64

@@ -6,9 +6,9 @@ from circuitsim.circuit.perceptron import IntegerForm
 from circuitsim.logic.bits import set_bits
 from circuitsim.logic.program import Program
 from circuitsim.logic.threshold import threshold
-from circuitsim.verify.solvers.diagrams import solve
+from circuitsim.verify.solvers.bdd import solve
 from circuitsim.verify.solvers.goals import Goal
-from circuitsim.weights.diagrams import Diagram
+from circuitsim.weights.separation.bdd_rows import Diagram
 
 WEIGHTS = st.lists(st.integers(-20, 20), min_size=10, max_size=10)
 

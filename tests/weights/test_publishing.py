@@ -1,9 +1,9 @@
 import pytest
 
 import circuitsim as cs
-from circuitsim.weights.expect_lines import formula_line
-from circuitsim.weights.publishing import publish
-from circuitsim.weights.target import load_target
+from circuitsim.weights.targets.expect_lines import formula_line
+from circuitsim.weights.targets.publishing import publish
+from circuitsim.weights.targets.target import load_target
 
 WIDE = "const N = 12\ninput x[N]\noutput y\ny = AND(*x)\n"
 

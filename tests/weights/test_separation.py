@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from circuitsim.logic.bits import ones, set_bits
-from circuitsim.weights.conflicts import Conflict
-from circuitsim.weights.search import smallest, widest
-from circuitsim.weights.separation import smallest_weights, table_demands
+from circuitsim.weights.separation.conflicts import Conflict
+from circuitsim.weights.separation.search import smallest, widest
+from circuitsim.weights.separation.truth_tables import smallest_weights, table_demands
 
 
 def table_of(weights, least):

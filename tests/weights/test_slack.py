@@ -7,7 +7,7 @@ from helpers import perceptrons
 from hypothesis import given
 
 from circuitsim.circuit.perceptron import Perceptron
-from circuitsim.weights.slack import gate_slack
+from circuitsim.weights.tolerance.slack import gate_slack
 
 CONSTANTS = {"zero": 0, "one": 1}
 HAIR = Fraction(1, 10**40)

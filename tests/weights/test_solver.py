@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from circuitsim.weights.solver import Model
+from circuitsim.weights.separation.solver import Model
 
 
 def test_ctrl_c_stops_a_long_solve():

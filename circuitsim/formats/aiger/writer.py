@@ -5,7 +5,7 @@ import re
 from circuitsim.circuit.model import Circuit
 from circuitsim.formats.names import Names
 from circuitsim.logic.lowering import lower
-from circuitsim.logic.program import FALSE, MAJ, XOR
+from circuitsim.logic.program import FALSE, MAJ, XOR, translated
 from circuitsim.logic.rewrite import extract
 
 _ILLEGAL = re.compile(r"[\s\x00-\x1f]|^$")
@@ -49,7 +49,7 @@ def _and_graph(circuit: Circuit) -> tuple[Ands, list[int]]:
         return gates.setdefault((a, b) if a > b else (b, a), first + 2 * len(gates))
 
     for node in program.cone(outputs):
-        a, b, *rest = [literals[operand >> 1] ^ operand & 1 for operand in program.operands[node]]
+        a, b, *rest = translated(program.operands[node], literals)
         if program.kinds[node] == XOR:
             literals[node] = both(both(a, b) ^ 1, both(a ^ 1, b ^ 1) ^ 1)
         elif program.kinds[node] == MAJ:
@@ -57,7 +57,7 @@ def _and_graph(circuit: Circuit) -> tuple[Ands, list[int]]:
         else:
             literals[node] = both(a, b)
     ands = [(literal, left, right) for (left, right), literal in gates.items()]
-    return ands, [literals[signal >> 1] ^ signal & 1 for signal in outputs]
+    return ands, translated(outputs, literals)
 
 
 def _counts(circuit: Circuit, ands: Ands) -> str:

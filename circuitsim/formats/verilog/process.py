@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
 from typing import Any
 
 from pyslang import ast
@@ -18,13 +17,12 @@ from circuitsim.formats.verilog.expressions import LATER, Expressions, Kind
 from circuitsim.formats.verilog.nets import Nets
 from circuitsim.formats.verilog.operators import Bits
 from circuitsim.logic import words
-from circuitsim.logic.bits import counting_columns, ones
 from circuitsim.logic.lowering import add_as_gates
-from circuitsim.logic.program import AND, FALSE, TRUE
+from circuitsim.logic.program import FALSE, TRUE
+from circuitsim.logic.simulation import truth_table_blocks
 
 Statement = ast.StatementKind
 
-_INPUTS_AT_ONCE = 13
 _STEPS = {"Preincrement": 1, "Postincrement": 1, "Predecrement": -1, "Postdecrement": -1}
 _WILDCARDS = {"Normal": "", "WildcardJustZ": "z", "WildcardXOrZ": "xz"}
 
@@ -159,26 +157,11 @@ class Process(Expressions):
 
     def _always(self, signal: int) -> bool:
         """Whether `signal` is 1 on every row, as far as a small truth table can tell."""
-        cone = self.program.cone([signal])
-        self.spend(len(cone))
-        read = {other >> 1 for node in cone for other in self.program.operands[node]}
-        leaves = sorted((read | {signal >> 1}).difference(cone, [FALSE]))
-        if len(leaves) > limits.LUT_INPUTS.most:
-            return False
-        columns = counting_columns(min(len(leaves), _INPUTS_AT_ONCE))
-        rows = ones(1 << len(columns))
-        for fixed in product((0, rows), repeat=len(leaves) - len(columns)):
-            tables = {0: 0} | dict(zip(leaves, (*columns, *fixed)))
-            for node in cone:
-                a, b, *rest = [
-                    tables[other >> 1] ^ rows * (other & 1) for other in self.program.operands[node]
-                ]
-                tables[node] = (
-                    a & b | (a | b) & rest[0] if rest else a & b if self.program.kinds[node] == AND else a ^ b
-                )
-            if tables[signal >> 1] != (0 if signal & 1 else rows):
-                return False
-        return True
+        self.spend(len(self.program.cone([signal])))
+        inputs = self.program.inputs_behind([signal])
+        return len(inputs) <= limits.LUT_INPUTS.most and not any(
+            column for (column,) in truth_table_blocks(self.program, [signal ^ 1], inputs)
+        )
 
     def _loop(self, loop: Any) -> None:
         for start in loop.initializers:

@@ -1,1 +1,1 @@
-"""The plots themselves. Only this package imports matplotlib."""
+"""Plots of gates, wrong rows and tolerance. matplotlib is loaded only when one is rendered."""

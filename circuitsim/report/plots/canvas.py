@@ -10,9 +10,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from circuitsim.report.marks import ALL_ROWS, Marks
 from circuitsim.report.picture import BLUE, GREY, INK, PAPER, VERMILION
 from circuitsim.report.plots.figure import AXES_INCHES, legend
+from circuitsim.report.plots.marks import ALL_ROWS, Marks
 
 Vector = NDArray[np.float64]
 

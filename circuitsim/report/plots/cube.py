@@ -12,7 +12,7 @@ from circuitsim.report.picture import BLUE, GREY, INK
 from circuitsim.report.plots.canvas import Canvas, Vector, is_wrong
 from circuitsim.report.plots.figure import title
 from circuitsim.report.plots.plane import label_row, normal_form, vector
-from circuitsim.report.subject import Subject
+from circuitsim.report.plots.subject import Subject
 
 _CORNERS = np.array(list(product((0.0, 1.0), repeat=3)))
 _EDGES = [(i, j) for i, j in combinations(range(8), 2) if (i ^ j).bit_count() == 1]

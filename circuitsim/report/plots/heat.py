@@ -10,13 +10,13 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from circuitsim.logic.packing import bool_array
 from circuitsim.report import labels
-from circuitsim.report.error_map import ErrorMap, Operand
 from circuitsim.report.picture import PALE_GREY, PAPER, VERMILION
-from circuitsim.report.plots.arrays import unpacked
 from circuitsim.report.plots.canvas import Vector
+from circuitsim.report.plots.error_map import ErrorMap, Operand
 from circuitsim.report.plots.figure import title
-from circuitsim.report.sheets import Bus
+from circuitsim.report.plots.sheets import Bus
 
 # The scale starts well away from white, which is kept for cells with no wrong row.
 _SCALE = LinearSegmentedColormap.from_list("error", ["#fbd5b0", "#ee8a3c", VERMILION, "#4a1503"], N=32)
@@ -28,10 +28,10 @@ def paint_error_map(errors: ErrorMap, axes: Axes) -> None:
     axis_bits = [operand.bits[-errors.cell_bits :] for operand in errors.operands]
     across, up = (_cells(bits, sheet.inputs, sheet.size, signed) for bits in axis_bits)
     shape = 1 << len(axis_bits[1]), 1 << len(axis_bits[0])
-    sizes = _error_sizes(bus, sheet.size) if bus else unpacked(errors.wrong, sheet.size)
+    sizes = _error_sizes(bus, sheet.size) if bus else bool_array(errors.wrong, sheet.size)
     totals, counts = (
         np.bincount(up * shape[1] + across, weights, shape[0] * shape[1]).reshape(shape)
-        for weights in (sizes, unpacked(errors.scored, sheet.size))
+        for weights in (sizes, bool_array(errors.scored, sheet.size))
     )
     means = np.ma.masked_where(counts == 0, totals / np.maximum(counts, 1))
     left, right, bottom, top = (end for operand in errors.operands for end in _span(operand, signed))
@@ -68,18 +68,18 @@ def paint_error_map(errors: ErrorMap, axes: Axes) -> None:
 def _cells(bits: Sequence[str], columns: Mapping[str, int], size: int, signed: bool) -> NDArray[np.int64]:
     cells = np.zeros(size, np.int64)
     for wire in reversed(bits):
-        cells = 2 * cells + unpacked(columns.get(wire, 0), size)
+        cells = 2 * cells + bool_array(columns.get(wire, 0), size)
     return cells ^ (signed << len(bits) - 1)
 
 
 def _error_sizes(bus: Bus, size: int) -> Vector:
     """From the top bit down, so that the bits that agree cancel exactly, however wide the bus."""
-    difference = unpacked(bus.actual[-1], size).astype(float) - unpacked(bus.expected[-1], size)
+    difference = bool_array(bus.actual[-1], size).astype(float) - bool_array(bus.expected[-1], size)
     if bus.signed:
         difference = -difference
     for actual, expected in zip(bus.actual[-2::-1], bus.expected[-2::-1]):
-        difference = 2 * difference + (unpacked(actual, size).astype(float) - unpacked(expected, size))
-    return np.where(unpacked(bus.wrong, size), np.abs(difference), 0.0)
+        difference = 2 * difference + (bool_array(actual, size).astype(float) - bool_array(expected, size))
+    return np.where(bool_array(bus.wrong, size), np.abs(difference), 0.0)
 
 
 def _span(operand: Operand, signed: bool) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from circuitsim.report.picture import GREEN, GREY, INK, PALE_BLUE, PURPLE, VERMI
 from circuitsim.report.plots.canvas import Vector, is_wrong
 from circuitsim.report.plots.figure import title
 from circuitsim.report.plots.plane import cut, label_row, name_axes, normal_form, square_around, vector
-from circuitsim.report.subject import Network
+from circuitsim.report.plots.subject import Network
 from circuitsim.weights.geometry import Geometry
 
 _LOOKS = ((PURPLE, "-"), (GREEN, "--"), (VERMILION, "-."), (GREY, ":"), (INK, (0, (7, 2))))

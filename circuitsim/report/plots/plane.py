@@ -13,7 +13,7 @@ from circuitsim.report import labels
 from circuitsim.report.picture import BLUE, GREEN, GREY, INK, PALE_BLUE, PALE_GREY, PURPLE, VERMILION
 from circuitsim.report.plots.canvas import Canvas, Vector, is_wrong, tally
 from circuitsim.report.plots.figure import title
-from circuitsim.report.subject import Subject
+from circuitsim.report.plots.subject import Subject
 from circuitsim.weights.geometry import Geometry, Point, magnitude, real
 
 _FAR = 1e12

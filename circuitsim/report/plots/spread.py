@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from circuitsim.logic.packing import bool_array
 from circuitsim.report import labels
-from circuitsim.report.marks import Marks
 from circuitsim.report.picture import BLUE, GREEN, INK, PALE_BLUE, PALE_GREY, PALE_VERMILION, PAPER, VERMILION
-from circuitsim.report.plots.arrays import unpacked
 from circuitsim.report.plots.canvas import Vector
 from circuitsim.report.plots.figure import legend, notice, title
+from circuitsim.report.plots.marks import Marks
 from circuitsim.report.plots.plane import normal_form, vector
-from circuitsim.report.subject import Subject
+from circuitsim.report.plots.subject import Subject
 from circuitsim.weights.geometry import Geometry
 
 _BINS = 28
@@ -43,7 +43,7 @@ def paint_spread(subject: Subject, axes: Axes) -> None:
     asked = vector([point.h or 0.0 for point in geometry.points if geometry.at], 0)
     width = _bin_width(distances, np.ptp([distances.min(), distances.max(), 0, *asked]))
     # The gate's exact decision picks the side, so that rounding cannot move a row across the boundary.
-    fires = unpacked(marks.fires, marks.size)
+    fires = bool_array(marks.fires, marks.size)
     bins = np.ceil(distances / width - 1e-6) - 0.5
     bins = np.where(fires, np.maximum(bins, 0.5), np.minimum(bins, -0.5))
     centres, bin_of = np.unique(bins, return_inverse=True)
@@ -51,7 +51,7 @@ def paint_spread(subject: Subject, axes: Axes) -> None:
     keys: dict[str, Artist] = {}
     for outcome, (face, edge, hatch) in _LOOKS.items():
         if column := marks.outcomes.get(outcome):
-            heights = np.bincount(bin_of[unpacked(column, marks.size)], minlength=len(centres))
+            heights = np.bincount(bin_of[bool_array(column, marks.size)], minlength=len(centres))
             look: dict[str, Any] = {"facecolor": face, "edgecolor": edge, "hatch": hatch, "linewidth": 0.4}
             used = heights > 0
             axes.bar(centres[used] * width, heights[used], width, bottom=stacked[used], **look)
@@ -67,7 +67,7 @@ def _distances(geometry: Geometry, marks: Marks) -> Vector:
     low, _ = geometry.levels
     along = np.zeros(marks.size)
     for part, column in zip(normal, marks.inputs):
-        along += np.where(unpacked(column, marks.size), part, low * part)
+        along += np.where(bool_array(column, marks.size), part, low * part)
     return along - distance
 
 

@@ -39,7 +39,7 @@ def count(job: Job, todo: Sequence[AnyCheck], most_nodes: int, seconds: float) -
     goals = _goals(questions, bits, buses)
     keys, answers = list(goals), dict[int, Answer]()
     job.ask_solver(
-        "diagrams",
+        "bdd",
         (list(goals.values()), most_nodes, seconds),
         "counting by BDD",
         lambda: len(answers) / len(goals),

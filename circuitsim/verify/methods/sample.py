@@ -19,7 +19,7 @@ from circuitsim.engine.enumeration import EXAMPLES, Findings, Plan
 from circuitsim.engine.interpreter import Interpreter, tally_values
 from circuitsim.engine.query import Query, Runner, Tally
 from circuitsim.engine.tape_kernel import BLOCK_BITS, SLOT_BYTES
-from circuitsim.logic.bits import set_bits
+from circuitsim.logic.bits import row_at, set_bits
 from circuitsim.verify.checks import AnyCheck, Check
 from circuitsim.verify.groups import supports_of
 from circuitsim.verify.intervals import CONFIDENCE, ratio_intervals
@@ -171,7 +171,7 @@ def sampled_rows(plan: Plan, runner: Runner, shard_bits: int, findings: Findings
         inputs = runner.columns(start >> BLOCK_BITS)
         for rows, column in zip(found.values(), evaluate(inputs, 1 << BLOCK_BITS)):
             for line in islice(set_bits(column), EXAMPLES - len(rows)):
-                row = sum([1 << place for place, values in enumerate(inputs) if values >> line & 1])
+                row = row_at(inputs, line)
                 rows += [row] * (row not in rows)
 
     for shard in sorted({shard for shards in findings.shards.values() for shard in shards}):

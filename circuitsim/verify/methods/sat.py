@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import random
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from circuitsim.circuit.evaluation import wire_values
 from circuitsim.engine.columns import evaluate_columns
 from circuitsim.logic import words
-from circuitsim.logic.bits import transpose
+from circuitsim.logic.bits import lowest_bit, random_columns, row_at, transpose
 from circuitsim.logic.program import FALSE, TRUE
 from circuitsim.verify.checks import AnyCheck, Check, WordCheck
 from circuitsim.verify.job import Job, counterexamples
@@ -76,15 +75,12 @@ def _glance(job: Job, signals: Sequence[int]) -> _Rows:
     """Most wrong outputs show on random rows, and need no solver."""
     if not signals:
         return {}
-    program, chance = job.checks.program, random.Random(int(job.options.seed))
-    inputs = [chance.getrandbits(_GLANCED_ROWS) for _ in program.inputs]
+    program = job.checks.program
+    inputs = random_columns(len(program.inputs), _GLANCED_ROWS, int(job.options.seed))
     columns = evaluate_columns(program, signals, inputs, _GLANCED_ROWS, job.control)
-    firsts = {signal: column & -column for signal, column in zip(signals, columns) if column}
-    row_at = {
-        first: sum([1 << place for place, column in enumerate(inputs) if column & first])
-        for first in set(firsts.values())
-    }
-    return {signal: row_at[first] for signal, first in firsts.items()}
+    firsts = {signal: lowest_bit(column) for signal, column in zip(signals, columns) if column}
+    rows = {line: row_at(inputs, line) for line in set(firsts.values())}
+    return {signal: rows[line] for signal, line in firsts.items()}
 
 
 def _proved(job: Job, check: Check, rows: _Rows) -> OutputScore:

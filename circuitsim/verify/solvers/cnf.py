@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pysat.solvers import Cadical195
 
 from circuitsim.logic.program import AND, XOR, Program
-from circuitsim.verify.solvers.walks import nodes_beyond
 
 # Between thousands of short calls, simplifying the formula costs more than it saves.
 _SHORT_CALLS = {"inprocessing": 0, "lucky": 0, "walk": 0, "rephase": 0, "stabilize": 0, "chrono": 0}
@@ -58,7 +57,7 @@ class ConeSolver:
         variables, operands, kinds = self._variables, self._program.operands, self._program.kinds
         add = self._solver.add_clause
         # The solver first decides the variables that it met last, which are then those nearest the roots.
-        for node in nodes_beyond(self._program, signals, variables):
+        for node in self._program.nodes_behind(signals, variables):
             variables[node] = y = len(variables) + 1
             literals = [-variables[s >> 1] if s & 1 else variables[s >> 1] for s in operands[node]]
             if not literals:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from circuitsim.logic.program import Program
-from circuitsim.verify.solvers.walks import levels_of, nodes_beyond
 
 
 def depth_first(program: Program, roots: Sequence[int]) -> list[int]:
@@ -55,7 +54,7 @@ def controls_first(program: Program, roots: Sequence[int]) -> list[int]:
 
 def as_declared(program: Program, roots: Sequence[int]) -> list[int]:
     """The last resort: whoever wrote the ports may have put related bits side by side."""
-    return [node for node in nodes_beyond(program, roots, {0}) if not program.operands[node]]
+    return [signal >> 1 for signal in program.inputs_behind(roots)]
 
 
 ORDERS = (depth_first, controls_first, interleaved, as_declared)
@@ -63,7 +62,7 @@ ORDERS = (depth_first, controls_first, interleaved, as_declared)
 
 def _walk(program: Program, roots: Sequence[int]) -> Iterator[tuple[int, bool]]:
     """Each node after its operands, the deepest operand first; and again, as not new, when met again."""
-    operands, levels = program.operands, levels_of(program, program.cone(roots))
+    operands, levels = program.operands, program.depths(program.cone(roots))
     done: set[int] = set()
     pending = [root >> 1 for root in reversed(roots) if root >> 1]
     while pending:

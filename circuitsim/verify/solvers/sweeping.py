@@ -12,12 +12,12 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from circuitsim.logic.bits import ones
-from circuitsim.logic.program import AND, FALSE, XOR, Program
+from circuitsim.logic.bits import lowest_bit, ones, row_at
+from circuitsim.logic.program import AND, FALSE, XOR, Program, input_copies, translated
 from circuitsim.logic.rewrite import extract
+from circuitsim.logic.simulation import column_of, simulate
 from circuitsim.verify.solvers.cnf import ConeSolver, Undecided
-from circuitsim.verify.solvers.simulation import LazyColumns, simulate
-from circuitsim.verify.solvers.walks import levels_of
+from circuitsim.verify.solvers.lazy_columns import LazyColumns
 from circuitsim.verify.solvers.windows import equal_nearby
 
 _ROWS_OF_A_KIND = 512
@@ -82,7 +82,7 @@ class _Sweep:
     def rebuild(self, source: Program, roots: Mapping[int, int]) -> Iterator[tuple[int, int]]:
         """Copy the cones of `roots`, merging on the way. Yields each root's key with its new signal."""
         target, merged = self.program, self._merged
-        copies = {0: FALSE} | {old >> 1: new for old, new in zip(source.inputs, target.inputs)}
+        copies = input_copies(source.inputs, target.inputs)
         keys: dict[int, list[int]] = {}
         for key, signal in roots.items():
             keys.setdefault(signal >> 1, []).append(key)
@@ -90,7 +90,7 @@ class _Sweep:
             if node not in copies:
                 kind = source.kinds[node]
                 build = target.and_ if kind == AND else target.xor if kind == XOR else target.maj
-                signal = build(*[copies[operand >> 1] ^ operand & 1 for operand in source.operands[node]])
+                signal = build(*translated(source.operands[node], copies))
                 if signal >> 1 not in merged:
                     merged[signal >> 1] = self._representative(signal >> 1)
                 copies[node] = merged[signal >> 1] ^ signal & 1
@@ -100,13 +100,12 @@ class _Sweep:
     def row_with(self, signal: int) -> int | None:
         """A row seen so far on which `signal` is 1."""
         columns = self._columns
-        column = columns[signal >> 1] ^ self._everywhere * (signal & 1)
+        column = column_of(signal, columns, self._rows)
         if not column:
             columns, column = self._found.columns, self._found.of(signal)
         if not column:
             return None
-        first = column & -column
-        return sum(1 << place for place, leaf in enumerate(self.program.inputs) if columns[leaf >> 1] & first)
+        return row_at((columns[leaf >> 1] for leaf in self.program.inputs), lowest_bit(column))
 
     def all_rows(self) -> tuple[list[int], int]:
         """The inputs' columns, with the rows that the solver found."""
@@ -154,4 +153,4 @@ class _Sweep:
 def _by_level(program: Program, signals: Sequence[int]) -> list[int]:
     """The cone in order of depth, so that both versions of a circuit advance together."""
     nodes = program.cone(signals)
-    return sorted(nodes, key=levels_of(program, nodes).__getitem__)
+    return sorted(nodes, key=program.depths(nodes).__getitem__)

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 
 from circuitsim.logic.bits import counting_columns, ones
 from circuitsim.logic.program import Program
-from circuitsim.verify.solvers.simulation import simulate
+from circuitsim.logic.simulation import simulate
 
 _MOST_LEAVES = 16
 _MOST_NODES = 600

@@ -15,11 +15,11 @@ from circuitsim.errors import CircuitError
 from circuitsim.files import PathLike
 from circuitsim.verify.options import Options
 from circuitsim.verify.scores import REPORT_FORMAT, Report
-from circuitsim.weights.publishing import check_destination, publish
 from circuitsim.weights.synthesis.export import circuit_of
 from circuitsim.weights.synthesis.gates import Bounds
 from circuitsim.weights.synthesis.optimisation import best_network
-from circuitsim.weights.target import load_target
+from circuitsim.weights.targets.publishing import check_destination, publish
+from circuitsim.weights.targets.target import load_target
 
 OBJECTIVES = ("gates", "depth")
 _GATES_NOTE = "this builds what the file's gates compute, whether or not they meet its expect lines"

@@ -5,13 +5,14 @@ weights, so an inverter costs nothing until the network is written out.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from circuitsim.circuit.perceptron import IntegerForm
+from circuitsim.logic.decisions import narrow_decisions
 from circuitsim.logic.program import TRUE, Program
 from circuitsim.logic.threshold import positive_terms
-from circuitsim.weights.separation import smallest_weights
+from circuitsim.weights.separation.truth_tables import smallest_weights
 
 MOST_TABLE_INPUTS = 8
 """Cuts and merged gates are found from truth tables of up to this many inputs."""
@@ -46,13 +47,7 @@ class Gate(NamedTuple):
 
     def column(self, columns: Mapping[int, int], everywhere: int) -> int:
         """The gate's bit column, given one for each of its input signals."""
-        inputs, values = self.inputs, [0, everywhere]
-        for place, low, high in _decisions(self.form):
-            value = columns[inputs[place]]
-            if high != 1:
-                value &= values[high]
-            values.append(value | values[low] if low else value)
-        return values[-1]
+        return narrow_decisions(self.form).column([columns[signal] for signal in self.inputs], everywhere)
 
 
 class Bounds(NamedTuple):
@@ -94,21 +89,3 @@ def gate_for(table: int, signals: Sequence[int], care: int | None = None) -> Gat
 def _on_places(table: int, input_count: int, care: int | None) -> Gate | None:
     form = smallest_weights(table, input_count, care)
     return form and gate_on(range(2, 2 * input_count + 2, 2), form)
-
-
-@lru_cache(maxsize=4096)
-def _decisions(form: IntegerForm) -> tuple[tuple[int, int, int], ...]:
-    """Steps `low | input & high`, whose operands index earlier results after the constants 0 and 1."""
-    weights = form.weights
-    steps: dict[tuple[int, int, int], int] = {}
-
-    @cache
-    def reaches(place: int, needed: int, available: int) -> int:
-        if needed <= 0 or needed > available:
-            return int(needed <= 0)
-        rest = available - weights[place]
-        low, high = reaches(place + 1, needed, rest), reaches(place + 1, needed - weights[place], rest)
-        return low if low == high else steps.setdefault((place, low, high), len(steps) + 2)
-
-    reaches(0, form.least, sum(weights))
-    return tuple(steps)

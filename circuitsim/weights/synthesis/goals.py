@@ -11,11 +11,11 @@ from circuitsim import limits
 from circuitsim.engine import evaluate_columns
 from circuitsim.errors import CircuitError
 from circuitsim.logic.bits import counting_columns, ones, set_bits
-from circuitsim.logic.program import FALSE, Program
+from circuitsim.logic.packing import bit_array, bit_column, bool_array
+from circuitsim.logic.program import FALSE, Program, input_copies, translated
 from circuitsim.logic.rewrite import copy_nodes, extract
-from circuitsim.tables.packing import bit_array, bit_column
-from circuitsim.weights.outputs import ListedOutput, outputs_of
-from circuitsim.weights.target import Target
+from circuitsim.weights.targets.outputs import ListedOutput, outputs_of
+from circuitsim.weights.targets.target import Target
 
 MOST_TABLED_INPUTS = 20
 _ALWAYS_TABLED_INPUTS = 16
@@ -71,11 +71,11 @@ def goals_of(target: Target, fan_in: int) -> list[Goal]:
                 goals[output.name] = Goal(None, output, _table_of_rows(output, inputs, target))
                 del sides[output.name]
             else:
-                given = {old >> 1: new for old, new in zip(output.program.inputs, inputs)}
+                given = input_copies(output.program.inputs, inputs)
                 copies = copy_nodes(
                     output.program, program, output.program.cone(output.sides), given, keep_wide=True
                 )
-                sides[output.name] = [copies[side >> 1] ^ (side & 1) for side in output.sides]
+                sides[output.name] = translated(output.sides, copies)
                 goals[output.name].logic = sides[output.name][0]
     else:
         for check in checks.bits:
@@ -121,5 +121,5 @@ def _table_of_rows(rows: ListedOutput, inputs: tuple[int, ...], target: Target) 
         numbers |= bit_array(column, rows.size).astype(np.int32) << place
     sides = np.zeros((2, 1 << len(inputs)), bool)
     for side, column in zip(sides, (rows.true, rows.false)):
-        side[numbers[bit_array(column, rows.size).view(bool)]] = True
+        side[numbers[bool_array(column, rows.size)]] = True
     return Table(inputs, Truth(*map(bit_column, sides)))

@@ -9,8 +9,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from circuitsim.logic.cuts import Cut, cut_function, merge_cuts
-from circuitsim.logic.program import THRESHOLD, Program
+from circuitsim.logic.cuts import Cut, merge_cuts
+from circuitsim.logic.program import THRESHOLD, Program, input_copies, translated
+from circuitsim.logic.simulation import truth_table
 from circuitsim.weights.synthesis.gates import MOST_TABLE_INPUTS, Bounds, Gate, gate_for, gate_on
 from circuitsim.weights.synthesis.network import Network
 
@@ -68,7 +69,7 @@ class _Mapper:
         for cut in (*ranked[:_CUTS_TRIED], own):
             if len(gates) < _CUTS_KEPT or cut is own:
                 leaves = sorted(cut)
-                gate = gate_for(cut_function(self.program, node, leaves), [2 * leaf for leaf in leaves])
+                gate = gate_for(truth_table(self.program, 2 * node, leaves), [2 * leaf for leaf in leaves])
                 if gate and self.bounds.allow(gate):
                     gates[cut] = gate
         return gates
@@ -155,11 +156,11 @@ class _Mapper:
 
     def network(self) -> Network:
         network = Network(len(self.program.inputs))
-        made = {0: 0} | {old >> 1: new for old, new in zip(self.program.inputs, network.inputs)}
+        made = input_copies(self.program.inputs, network.inputs)
         uses, _ = self._cover()
         for node in self.nodes:
             if uses[node]:
                 inputs, form = self.choices[node][self.chosen[node]]
-                made[node] = network.add(gate_on([made[at >> 1] ^ (at & 1) for at in inputs], form))
-        network.set_outputs([made[signal >> 1] ^ (signal & 1) for signal in self.signals])
+                made[node] = network.add(gate_on(translated(inputs, made), form))
+        network.set_outputs(translated(self.signals, made))
         return network

@@ -8,16 +8,16 @@ from itertools import accumulate
 
 from circuitsim.weights.synthesis.elimination import eliminate_gates
 from circuitsim.weights.synthesis.export import network_of
+from circuitsim.weights.synthesis.filling import pack_gates
 from circuitsim.weights.synthesis.gates import Bounds
 from circuitsim.weights.synthesis.mapping import map_program
 from circuitsim.weights.synthesis.network import Network
-from circuitsim.weights.synthesis.packing import pack_gates
 from circuitsim.weights.synthesis.regrouping import regroup_gates
 from circuitsim.weights.synthesis.shortening import shorten
 from circuitsim.weights.synthesis.structures import Structures
 from circuitsim.weights.synthesis.subject import subject_program
 from circuitsim.weights.synthesis.timing import Deadlines
-from circuitsim.weights.target import Target
+from circuitsim.weights.targets.target import Target
 
 _MOST_ROUNDS = 8
 _WORTHWHILE_SHARE = 0.002

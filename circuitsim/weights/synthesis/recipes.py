@@ -6,8 +6,9 @@ from itertools import product
 from typing import NamedTuple
 
 from circuitsim.logic.bits import counting_columns
-from circuitsim.logic.cuts import Cut, cut_function, merge_cuts
+from circuitsim.logic.cuts import Cut, merge_cuts
 from circuitsim.logic.program import AND, MAJ, THRESHOLD, XOR, Program
+from circuitsim.logic.simulation import truth_table
 
 _CUTS_KEPT = 10
 _PARITY_NEGATED = {(2, 0x6): 0, (2, 0x9): 1, (3, 0x96): 0, (3, 0x69): 1}
@@ -121,7 +122,7 @@ def _small_functions(program: Program, nodes: Sequence[int]) -> dict[int, list[_
         kept = sorted(found, key=lambda cut: (len(cut), sum(cut)))[:_CUTS_KEPT]
         cuts[node] = [frozenset([node]), *kept]
         ordered = [tuple(sorted(cut)) for cut in kept]
-        functions[node] = [(leaves, cut_function(program, node, leaves)) for leaves in ordered]
+        functions[node] = [(leaves, truth_table(program, 2 * node, leaves)) for leaves in ordered]
     return functions
 
 

@@ -14,17 +14,17 @@ from circuitsim import limits
 from circuitsim.errors import CircuitError
 from circuitsim.logic.bits import counting_columns
 from circuitsim.logic.threshold import threshold
-from circuitsim.weights.conflicts import Conflict
-from circuitsim.weights.demands import Demands
-from circuitsim.weights.search import smallest
-from circuitsim.weights.separation import table_demands
+from circuitsim.weights.separation.conflicts import Conflict
+from circuitsim.weights.separation.demands import Demands
+from circuitsim.weights.separation.search import smallest
+from circuitsim.weights.separation.truth_tables import table_demands
+from circuitsim.weights.synthesis.cofactoring import add_diagram
 from circuitsim.weights.synthesis.covering import add_cover
-from circuitsim.weights.synthesis.diagrams import add_diagram
 from circuitsim.weights.synthesis.factoring import factored
 from circuitsim.weights.synthesis.gates import MOST_TABLE_INPUTS, Bounds, Gate, gate_for, gate_on, whole_gate
 from circuitsim.weights.synthesis.goals import Goal, Truth, goals_of
 from circuitsim.weights.synthesis.symmetric import count_bits, two_level_function, values_by_count
-from circuitsim.weights.target import Target
+from circuitsim.weights.targets.target import Target
 
 _MOST_COVERED_ROWS = 1 << 13
 _SECONDS_FOR_SMALLER_WEIGHTS = 2
@@ -143,7 +143,7 @@ class Structures:
 def _solved(demands: Demands | Conflict, signals: Sequence[int]) -> Gate | None:
     # Weights past the solver's precision are no fault here: there are other ways to build the output.
     with suppress(CircuitError):
-        found = demands if isinstance(demands, Conflict) else smallest(demands, _SECONDS_FOR_SMALLER_WEIGHTS)
+        found = smallest(demands, _SECONDS_FOR_SMALLER_WEIGHTS)
         if not isinstance(found, Conflict):
             return gate_on(signals, found.rule.integer_form)
     return None

@@ -9,7 +9,7 @@ import heapq
 from collections.abc import Sequence
 
 from circuitsim import limits
-from circuitsim.logic.program import AND, FALSE, MAJ, THRESHOLD, TRUE, Program
+from circuitsim.logic.program import AND, MAJ, THRESHOLD, TRUE, Program, input_copies, translated
 from circuitsim.logic.rewrite import copy_nodes
 from circuitsim.weights.synthesis.gates import Bounds, whole_gate
 from circuitsim.weights.synthesis.recipes import find_recipes
@@ -22,10 +22,10 @@ def subject_program(
     """The same signals in a program with no XOR, and with no wide gate that is past `bounds`."""
     program, signals = _within(program, signals, bounds)
     subject = _Subject(len(program.inputs), bounds, shallow)
-    copies = {0: FALSE} | {old >> 1: new for old, new in zip(program.inputs, subject.inputs)}
+    copies = input_copies(program.inputs, subject.inputs)
     levels = dict.fromkeys(copies, 0)
     for node, (kind, sources, negated, pairs) in sorted(find_recipes(program, signals).items()):
-        operands = [copies[source >> 1] ^ (source & 1) for source in sources]
+        operands = translated(sources, copies)
         arrivals = [levels[source >> 1] for source in sources]
         levels[node] = 1 + max(arrivals)
         if kind == AND:
@@ -37,23 +37,23 @@ def subject_program(
         else:
             signal = subject.parity(list(zip(arrivals, operands)))
         copies[node] = signal ^ negated
-    return subject, [copies[signal >> 1] ^ (signal & 1) for signal in signals]
+    return subject, translated(signals, copies)
 
 
 def _within(program: Program, signals: Sequence[int], bounds: Bounds) -> tuple[Program, list[int]]:
     """A copy in which the wide gates that are past `bounds` have become adder trees."""
     target = Program(len(program.inputs))
-    copies = {0: FALSE} | {old >> 1: new for old, new in zip(program.inputs, target.inputs)}
+    copies = input_copies(program.inputs, target.inputs)
     for node in program.cone(signals):
         operands, form = program.operands[node], program.forms.get(node)
         if form and bounds.allow_weights(form.weights):
-            copies[node] = whole_gate(target, [copies[at >> 1] ^ (at & 1) for at in operands], *form)
+            copies[node] = whole_gate(target, translated(operands, copies), *form)
         else:
             copies[node] = copy_nodes(program, target, [node], {at >> 1: copies[at >> 1] for at in operands})[
                 node
             ]
         limits.SYNTHESIS_OPERATIONS.check(len(target))
-    return target, [copies[signal >> 1] ^ (signal & 1) for signal in signals]
+    return target, translated(signals, copies)
 
 
 class _Subject(Program):

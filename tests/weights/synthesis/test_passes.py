@@ -16,9 +16,9 @@ from circuitsim.circuit.ports import Ports
 from circuitsim.logic.lowering import lower
 from circuitsim.weights.synthesis.elimination import eliminate_gates
 from circuitsim.weights.synthesis.export import circuit_of, network_of
+from circuitsim.weights.synthesis.filling import pack_gates
 from circuitsim.weights.synthesis.gates import Bounds
 from circuitsim.weights.synthesis.mapping import map_program
-from circuitsim.weights.synthesis.packing import pack_gates
 from circuitsim.weights.synthesis.regrouping import regroup_gates
 from circuitsim.weights.synthesis.shortening import shorten
 from circuitsim.weights.synthesis.subject import subject_program

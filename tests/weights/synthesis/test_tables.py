@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from circuitsim.engine import evaluate_columns
 from circuitsim.logic.bits import counting_columns, ones
 from circuitsim.logic.program import Program
+from circuitsim.weights.synthesis.cofactoring import add_diagram
 from circuitsim.weights.synthesis.covering import add_cover
 from circuitsim.weights.synthesis.decisions import list_gate
-from circuitsim.weights.synthesis.diagrams import add_diagram
 from circuitsim.weights.synthesis.factoring import factored
 from circuitsim.weights.synthesis.gates import Bounds
 from circuitsim.weights.synthesis.goals import Table, Truth

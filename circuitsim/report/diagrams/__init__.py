@@ -1,0 +1,1 @@
+"""Circuit diagrams, laid out by Graphviz."""

@@ -1,0 +1,1 @@
+"""Reports as HTML, for the page of `run --html` and for notebooks."""

@@ -1,0 +1,156 @@
+"""A report's verdict and figures as HTML, for the page and for notebooks. No extra is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.report import labels
+from circuitsim.report.figures import count_text, error_figures, ratio_text, score_text
+from circuitsim.report.markup import Cell, Html, joined, table, tag
+from circuitsim.report.tables.truth_table import table_head
+from circuitsim.verify.scores import RATIOS, Counterexample, OutputScore, Report, WordErrors
+
+_VERDICT_MARKS = {"pass": "✓", "fail": "✗", "error": "!", "unproven": "?", "unchecked": "–"}
+_RESULTS = {
+    False: Cell("✗ wrong", 0, "text wrong"),
+    None: Cell("? open", 1, "text"),
+    True: Cell("✓ right", 2, "text"),
+}
+_COUNTS = ("tp", "fp", "fn", "tn")
+_MOST_MATRICES = 6
+_MOST_WRONG_ROWS = 12
+_MOST_NAMES = 24
+_MOST_TABLE_ROWS = 64
+
+
+def badge(verdict: str) -> Html:
+    return tag("span", f"{_VERDICT_MARKS[verdict]} {verdict}", kind=f"verdict {verdict}")
+
+
+def remarks(report: Report) -> Html:
+    lines = [*report.breaches, *report.notes]
+    if report.unchecked and report.outputs:
+        lines.append(f"Unchecked: {labels.listed(report.unchecked, _MOST_NAMES)}")
+    return tag("ul", *(tag("li", line) for line in lines)) if lines else Html()
+
+
+def outputs_table(scores: Sequence[OutputScore], sortable: bool = True) -> Html:
+    unscored = ("unscored",) * any(score.unscored for score in scores)
+    ratios = ("Precision", "Recall", "Accuracy", "F1")
+    headings = [
+        "Output",
+        "Result",
+        *ratios,
+        *map(str.upper, _COUNTS),
+        *map(str.title, unscored),
+        "Method",
+        "Against",
+    ]
+    methods = {method: place for place, method in enumerate(sorted({score.method for score in scores}))}
+    rows = [
+        [
+            Cell(score.name),
+            Cell("– unscored", 3, "text") if score.scores_nothing else _RESULTS[score.is_right],
+            *(_ratio_cell(score, name) for name in RATIOS),
+            *(_count_cell(score, name) for name in (*_COUNTS, *unscored)),
+            Cell(score.method + ", estimated" * bool(score.intervals), methods[score.method], "text"),
+            Cell(score.source, kind="text"),
+        ]
+        for score in scores
+    ]
+    return table(headings, rows, sortable=sortable)
+
+
+def errors_table(words: Sequence[WordErrors], sortable: bool = True) -> Html:
+    headings = [
+        "Bus",
+        "Error probability",
+        "Mean absolute",
+        "Worst case",
+        "Mean squared",
+        "Mean relative",
+        "Worst relative",
+    ]
+    rows = [
+        [
+            Cell(word.name + " (estimated)" * (not word.exact)),
+            *(Cell(*figure) for figure in error_figures(word)),
+        ]
+        for word in words
+    ]
+    return table(headings, rows, sortable=sortable)
+
+
+def confusion_matrices(scores: Sequence[OutputScore]) -> Html:
+    """The matrices of the outputs that have counts, wrong ones first. Most are folded away."""
+    counted = sorted(
+        (score for score in scores if score.wrong is not None), key=lambda score: not score.wrong
+    )
+    matrices = [_confusion_matrix(score) for score in counted if None not in (score.tp, score.tn)]
+    shown, folded = matrices[:_MOST_MATRICES], matrices[_MOST_MATRICES:]
+    rest = tag("details", tag("summary", f"{len(folded):,} more"), tag("div", *folded, kind="cards"))
+    return joined([tag("div", *shown, kind="cards")] * bool(shown) + [rest] * bool(folded))
+
+
+def wrong_rows_table(scores: Sequence[OutputScore]) -> Html:
+    rows = [
+        [
+            Cell(score.name),
+            Cell(row_text(row), kind="text prose"),
+            Cell(str(row.expected)),
+            Cell(str(row.actual), kind="wrong"),
+        ]
+        for score, row in list(_counterexamples(scores))[:_MOST_WRONG_ROWS]
+    ]
+    return table(["Output", "Inputs", "Expected", "Actual"], rows)
+
+
+def truth_table_head(circuit: Circuit) -> Html:
+    ports = [*circuit.input_ports, *circuit.output_ports]
+    size = min(_MOST_TABLE_ROWS, 1 << len(circuit.inputs))
+    lines = table_head(circuit, size).split("\n")[1 : size + 1]
+    rows = [[Cell(bits) for bits in line.split() if bits != "|"] for line in lines]
+    more = f"The first {size} of {count_text(1 << len(circuit.inputs))} rows."
+    note = tag("p", more, kind="aside") if size < 1 << len(circuit.inputs) else ""
+    return joined([table([port.name for port in ports], rows), note])
+
+
+def row_text(row: Counterexample) -> str:
+    values = [f"{name} = {value if value < 1 << 64 else hex(value)}" for name, value in row.inputs.items()]
+    return ", ".join(values) or "no inputs"
+
+
+def _counterexamples(scores: Sequence[OutputScore]) -> Iterator[tuple[OutputScore, Counterexample]]:
+    """An equal share from each wrong output."""
+    wrong = [score for score in scores if score.counterexamples]
+    for score in wrong:
+        yield from ((score, row) for row in score.counterexamples[: max(1, _MOST_WRONG_ROWS // len(wrong))])
+
+
+def _confusion_matrix(score: OutputScore) -> Html:
+    def cell(name: str) -> Html:
+        count = getattr(score, name)
+        kind = "wrong" if count and name in ("fp", "fn") else "high" if count else ""
+        return tag("td", tag("small", name.upper()), count_text(count), kind=kind)
+
+    return tag(
+        "table",
+        tag("caption", score.name + ", in a sample" * bool(score.intervals)),
+        tag("thead", tag("tr", tag("th"), tag("th", "gave 1"), tag("th", "gave 0"))),
+        tag("tr", tag("th", "expected 1"), cell("tp"), cell("fn")),
+        tag("tr", tag("th", "expected 0"), cell("fp"), cell("tn")),
+        kind="grid",
+    )
+
+
+def _ratio_cell(score: OutputScore, name: str) -> Cell:
+    parts = [score_text(score, name)]
+    if span := score.intervals.get(name):
+        parts.append(tag("small", " to ".join(map(ratio_text, span))))
+    return Cell(joined(parts), score.ratio(name))
+
+
+def _count_cell(score: OutputScore, name: str) -> Cell:
+    count = getattr(score, name)
+    return Cell(count_text(count), count, "wrong" if count and name in ("fp", "fn") else "")

@@ -1,0 +1,97 @@
+"""`plot`: which panels show a gate, and what is marked on them. matplotlib is loaded only to render."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.errors import CircuitError, Source, missing_extra
+from circuitsim.files import PathLike
+from circuitsim.report.picture import Picture, has_plot_extra
+from circuitsim.report.plots.sheets import Sheet, sheets
+from circuitsim.report.plots.subject import Network, Subject
+from circuitsim.verify.checks import build_checks
+from circuitsim.verify.scores import Report
+from circuitsim.weights.geometry import Geometry, explain
+
+if TYPE_CHECKING:
+    from circuitsim.report.plots.error_map import ErrorMap
+
+    Panel = Subject | Network | ErrorMap
+
+_MOST_GATES = 9
+
+
+def plot(
+    circuit: Circuit | Report,
+    path: PathLike | None = None,
+    *,
+    gate: str | None = None,
+    at: Iterable[Any] = (),
+) -> Picture:
+    """The geometry of one gate, or of each gate of a small circuit. `path` may end in .svg, .png or .pdf.
+
+    Rows are marked TP, FP, FN or TN against the circuit's own expectations; given a report, against
+    whatever it was checked with.
+    """
+    checks = None
+    if isinstance(circuit, Report):
+        if circuit.circuit is None:
+            raise CircuitError("this report has no circuit: time ran out while it was loading")
+        checks = circuit.checks
+        circuit = circuit.circuit
+    gates = explain(circuit, gate, at=at).gates
+    if not 0 < len(gates) <= _MOST_GATES:
+        message = f"there are {len(gates):,} gates, and a plot holds 1 to {_MOST_GATES}"
+        hint = f"name one, such as '{gates[-1].name}'" if gates else None
+        raise CircuitError(message, Source(circuit.file).at(), hint)
+    rows = sheets(checks or build_checks(circuit, circuit.expectations))
+    result = picture(gate_panels(circuit, gates, rows))
+    if path is not None:
+        result.save(path)
+    return result
+
+
+def gate_panels(circuit: Circuit, gates: Sequence[Geometry], rows: Sequence[Sheet]) -> list[Panel]:
+    """A panel for each gate, except that the hidden gates of a two-layer network share one."""
+    networks = {gate.name: None if gate.at else Network.ending_in(circuit, gate.gate) for gate in gates}
+    hidden = {
+        circuit.source_of(wire) for network in networks.values() if network for wire in network.last.inputs
+    }
+    outputs = {circuit.source_of(wire): wire for wire in reversed(circuit.outputs)}
+    panels: list[Panel] = []
+    for gate in gates:
+        network, output = networks[gate.name], outputs.get(circuit.source_of(gate.name), "")
+        sheet = next((sheet for sheet in rows if output in sheet.outputs), None)
+        marks = sheet.marks(output, gate.gate.inputs) if sheet else None
+        if network:
+            panels.append(network._replace(marks=sheet.marks(output, network.inputs) if sheet else None))
+            panels.append(Subject(gate, marks, network.reached_from(gate.levels)))
+        elif output or gate.name not in hidden:
+            panels.append(Subject(gate, marks))
+    return panels
+
+
+def picture(panels: Sequence[Panel]) -> Picture:
+    return Picture(partial(_render, panels), ("svg", "png", "pdf"))
+
+
+def _render(panels: Sequence[Panel], format: str) -> bytes:
+    if not has_plot_extra():
+        raise missing_extra("plotting", "plot")
+    from circuitsim.report.plots import figure
+
+    return figure.render([partial(_painter(panel), panel) for panel in panels], format)
+
+
+def _painter(panel: Panel) -> Callable[..., None]:
+    from circuitsim.report.plots import cube, heat, hidden, plane, spread
+
+    if isinstance(panel, Network):
+        return hidden.paint_hidden_layer
+    if not isinstance(panel, Subject):
+        return heat.paint_error_map
+    painters = {1: plane.paint_plane, 2: plane.paint_plane, 3: cube.paint_cube}
+    return painters.get(len(panel.geometry.gate.inputs), spread.paint_spread)

@@ -1,0 +1,108 @@
+"""What a plot is about: one gate, or a two-layer network on two inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.report import labels
+from circuitsim.report.plots.marks import Marks
+from circuitsim.weights.geometry import Coordinates, Geometry
+
+_MOST_HIDDEN_GATES = 5
+_MOST_HEADING_LENGTH = 40
+
+
+class Subject(NamedTuple):
+    geometry: Geometry
+    marks: Marks | None = None
+    """None unless the gate drives a checked output."""
+    reached_from: Mapping[Coordinates, Sequence[str]] | None = None
+    """For a network's last gate, the rows of the network that lead to each of its own."""
+
+    @property
+    def heading(self) -> str:
+        name, function = labels.name(self.geometry.name), self.geometry.function
+        if self.reached_from is not None:
+            return f"The hidden space, where {name} decides"
+        if function and len(function) <= _MOST_HEADING_LENGTH:
+            return f"{name} computes {labels.name(function, _MOST_HEADING_LENGTH)}"
+        return f"{name}, with {len(self.geometry.gate.inputs):,} inputs"
+
+    @property
+    def detail(self) -> str:
+        return labels.inequality(self.geometry.gate, minus=labels.MINUS)
+
+    def reaches(self, x: Coordinates) -> bool:
+        return self.reached_from is None or x in self.reached_from
+
+    def notes(self, x: Coordinates) -> list[str]:
+        rows = self.reached_from[x] if self.reached_from else ()
+        return [f"{'and' if place else 'from'} {row}" for place, row in enumerate(rows)]
+
+    def counts(self, x: Coordinates) -> dict[str, int]:
+        return self.marks.counts(x) if self.marks else {}
+
+
+class Network(NamedTuple):
+    inputs: tuple[str, ...]
+    hidden: tuple[Geometry, ...]
+    """One for each input of `last`, restated over `inputs` in that order, all with the same levels."""
+    last: Perceptron
+    marks: Marks | None = None
+
+    @classmethod
+    def ending_in(cls, circuit: Circuit, last: Perceptron) -> Network | None:
+        """The network, if the gates before `last` read just two wires between them."""
+        middle = [circuit.source_of(wire) for wire in last.inputs]
+        if not 2 <= len(middle) <= _MOST_HIDDEN_GATES:
+            return None
+        gates = {wire: circuit.gate(wire) for wire in middle if circuit.origin(wire)}
+        feeding = [gates[wire].inputs if wire in gates else [wire] for wire in middle]
+        inputs = tuple(dict.fromkeys(circuit.source_of(wire) for wires in feeding for wire in wires))
+        has_layer = any(circuit.origin(wire).is_gate for wire in gates)
+        if not has_layer or len(inputs) != 2 or not gates.keys().isdisjoint(inputs):
+            return None
+        inputs = tuple(wire for wire in circuit.graph if wire in inputs)
+        bipolar = all(gate.bipolar for gate in gates.values())
+        hidden = (
+            Geometry(name, _restated(circuit, gates.get(wire) or Perceptron([wire], 2, 1), inputs, bipolar))
+            for name, wire in zip(last.inputs, middle)
+        )
+        return cls(inputs, tuple(hidden), last)
+
+    @property
+    def levels(self) -> tuple[int, int]:
+        return self.hidden[0].levels
+
+    @property
+    def rows(self) -> list[Coordinates]:
+        return list(product(self.levels, repeat=2))
+
+    def hidden_bits(self, row: Coordinates) -> list[int]:
+        return [geometry.point(row).y for geometry in self.hidden]
+
+    def counts(self, row: Coordinates) -> dict[str, int]:
+        return self.marks.counts(row) if self.marks else {}
+
+    def reached_from(self, levels: tuple[int, int]) -> dict[Coordinates, list[str]]:
+        rows: dict[Coordinates, list[str]] = {}
+        for row in self.rows:
+            place = tuple(levels[bit] for bit in self.hidden_bits(row))
+            rows.setdefault(place, []).append(labels.coordinates(row))
+        return rows
+
+
+def _restated(circuit: Circuit, gate: Perceptron, inputs: Sequence[str], bipolar: bool) -> Perceptron:
+    sources = [circuit.source_of(wire) for wire in gate.inputs]
+    w = [sum(weight for source, weight in zip(sources, gate.w) if source == wire) for wire in inputs]
+    theta = gate.theta
+    # A bipolar level is twice the 0/1 level, less 1.
+    if gate.bipolar and not bipolar:
+        w, theta = [2 * weight for weight in w], theta + sum(w)
+    elif bipolar and not gate.bipolar:
+        theta = 2 * theta - sum(w)
+    return Perceptron(inputs, w, theta, bipolar, gate.inclusive)

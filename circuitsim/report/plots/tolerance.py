@@ -1,0 +1,94 @@
+"""The picture of a circuit's tolerance: its weakest gates, and the spread of accuracy in the trials."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from circuitsim.errors import missing_extra
+from circuitsim.files import PathLike
+from circuitsim.report import labels
+from circuitsim.report.picture import BLUE, INK, PALE_BLUE, PAPER, VERMILION, Picture
+from circuitsim.report.tolerance import percent
+from circuitsim.weights.tolerance.robustness import Tolerance
+from circuitsim.weights.tolerance.trials import Trials
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BARS = 16
+_NAME_LENGTH = 9
+
+
+def plot_tolerance(result: Tolerance, path: PathLike | None = None) -> Picture:
+    """Plot the result of `tolerance`, and save it as .svg, .png or .pdf if there is a `path`."""
+    picture = Picture(partial(_render, result), ("svg", "png", "pdf"))
+    if path is not None:
+        picture.save(path)
+    return picture
+
+
+def _render(result: Tolerance, format: str) -> bytes:
+    try:
+        from circuitsim.report.plots import figure
+    except ImportError:
+        raise missing_extra("plotting", "plot") from None
+
+    def paint_bounds(axes: Axes) -> None:
+        figure.title(axes, "Tolerance of each gate", _paint_bounds(result, axes))
+
+    def paint_trials(axes: Axes) -> None:
+        assert result.trials
+        figure.title(
+            axes,
+            f"Accuracy with σ = {labels.number(result.trials.sigma)}",
+            _paint_trials(result.trials, axes),
+        )
+
+    return figure.render([paint_bounds, paint_trials] if result.trials else [paint_bounds], format)
+
+
+def _paint_bounds(result: Tolerance, axes: Axes) -> str:
+    bounds = [(gate.name, gate.slack.safe) for gate in result.gates if gate.slack][:_MOST_BARS]
+    sizes = [100 * float(bound) for _, bound in bounds]
+    bars = axes.barh(range(len(bounds)), sizes, 0.6, color=BLUE)
+    backing = {"facecolor": PAPER, "edgecolor": "none", "pad": 1}
+    axes.bar_label(bars, [percent(bound) for _, bound in bounds], padding=3, fontsize=8, bbox=backing)
+    _name_rows(axes, [name for name, _ in bounds])
+    if result.trials:
+        sizes.append(100 * float(min(result.trials.sigma, 10)))
+        axes.axvline(sizes[-1], color=VERMILION, ls="--", lw=1.2, zorder=0.5)
+        axes.annotate(
+            "σ",
+            (sizes[-1], 0),
+            (3, 3),
+            xycoords=("data", "axes fraction"),
+            textcoords="offset points",
+            color=VERMILION,
+        )
+    axes.set(xlim=(0, 1.25 * max([*sizes, 0]) or 1), xlabel="safe error in every weight and θ, %")
+    return (
+        f"the weakest {len(bounds)} of {len(result.gates):,}"
+        if len(bounds) < len(result.gates)
+        else "weakest first"
+    )
+
+
+def _paint_trials(trials: Trials, axes: Axes) -> str:
+    axes.use_sticky_edges = False
+    spreads = sorted(trials.outputs, key=lambda spread: spread.mean)[:_MOST_BARS]
+    for place, spread in enumerate(spreads):
+        lowest, low, _, high, highest = map(float, spread.quantiles.values())
+        axes.plot([lowest, highest], [place, place], color=BLUE, lw=1, marker="|")
+        axes.barh(place, high - low, 0.4, low, color=PALE_BLUE, edgecolor=BLUE, zorder=2)
+        axes.plot(float(spread.mean), place, "o", color=INK, ms=5)
+    _name_rows(axes, [spread.name for spread in spreads])
+    axes.set_xlabel("accuracy: range, 5% to 95% of trials, and mean")
+    return f"{trials.right:,} of {trials.count:,} trials stay right" + ", on random rows" * (not trials.exact)
+
+
+def _name_rows(axes: Axes, names: list[str]) -> None:
+    axes.set_yticks(
+        range(len(names)), [labels.name(name, _NAME_LENGTH) for name in names], fontsize=8, color=INK
+    )
+    axes.set_ylim(max(len(names), 1) - 0.3, -0.7)

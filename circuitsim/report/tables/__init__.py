@@ -1,0 +1,1 @@
+"""A circuit's truth table: as a value, and written in each format."""

@@ -1,0 +1,1 @@
+"""Mending one gate of a .circ file."""

@@ -1,0 +1,177 @@
+"""`repair`: the least change to one gate's weights and θ that makes a .circ file pass."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+from circuitsim import formats, lang
+from circuitsim.circuit.defines import SharedDefines
+from circuitsim.circuit.model import ALIAS, Circuit
+from circuitsim.circuit.numbers import Number, exact, for_json
+from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.errors import CircuitError, Location, Source
+from circuitsim.files import PathLike, read_bytes, refuse_overwrite, text_source, write_text
+from circuitsim.formats.loading import FileLoader
+from circuitsim.verify import verify
+from circuitsim.verify.options import Options
+from circuitsim.verify.scores import REPORT_FORMAT
+from circuitsim.verify.verification import lower_checks
+from circuitsim.weights.fitting import rule_entry
+from circuitsim.weights.repair.adjustment import distance, natural_step
+from circuitsim.weights.repair.retyping import edited, relocation, reweighting
+from circuitsim.weights.repair.search import Need, OutOfTime, Refutation, RepairSearch
+from circuitsim.weights.separation.conflicts import Proof
+from circuitsim.weights.targets.publishing import check_extension
+from circuitsim.weights.testbench import Testbench
+
+
+@dataclass(frozen=True, repr=False)
+class Repair:
+    """The result of `repair`."""
+
+    file: str
+    name: str
+    where: Location
+    verdict: Literal["repaired", "unchanged", "impossible", "unproven"]
+    copies: int
+    """How many gates the call makes, all of which change together."""
+    step: Number
+    before: Perceptron
+    own_checks: bool
+    """False if other expectations took the place of the file's own, which it may then still fail."""
+    after: Perceptron | None = None
+    needs: tuple[Need, ...] = ()
+    """If no repair exists: rows that ask the impossible of the gate, which `proof` adds up."""
+    proof: Proof | None = None
+    circuit: Circuit | None = None
+    text: str | None = None
+    written: tuple[str, ...] = ()
+
+    @property
+    def change(self) -> Number | None:
+        """The sum of the sizes of the changes to the weights and θ."""
+        return distance(self.before.rule, self.after.rule) if self.after else None
+
+    def __repr__(self) -> str:
+        return f"<Repair of {self.name} in {self.file}: {self.verdict}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        separable = None if self.verdict == "unproven" else self.after is not None
+        gate = {"name": self.name, "separable": separable, **rule_entry(self.after)}
+        gate |= {"before": rule_entry(self.before), "inputs": list(self.before.inputs), "copies": self.copies}
+        gate |= {"step": for_json(self.step), "change": self.change and for_json(self.change)}
+        gate |= {
+            "needs": [need._asdict() for need in self.needs],
+            "proof": self.proof and self.proof.to_dict(),
+        }
+        entry = {"format": REPORT_FORMAT, "file": self.file, "verdict": self.verdict}
+        return entry | {"outputs": [gate], "written": list(self.written)}
+
+
+def repair(
+    path: PathLike,
+    gate: str,
+    output: PathLike | None = None,
+    *,
+    step: Any = None,
+    timeout: float = 60,
+    expect: Any = (),
+    formula: Any = (),
+    data: Any = (),
+    defines: Mapping[str, object] | None = None,
+    top: str | None = None,
+    cut_latches: bool = False,
+) -> Repair:
+    """Find the least change to the gate that drives the wire `gate`, and save the edited file as `output`.
+
+    Numbers move in multiples of `step`, by default the last decimal place that the gate uses. `expect`,
+    `formula` and `data` replace the file's own expectations, as in `verify`.
+    """
+    if isinstance(path, Circuit) or not os.fspath(path).lower().endswith(".circ"):
+        hint = "`circuitsim convert` turns any netlist into one"
+        raise CircuitError(
+            "a repair edits the text of a file, so it needs the path of a .circ file", hint=hint
+        )
+    opened: list[str] = []
+    defines = SharedDefines(defines or {})
+    loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
+    checking = {"expect": expect, "formula": formula, "data": data, "timeout": timeout, **loading}
+    options, deadline = Options(**checking), time.monotonic() + timeout
+    circuit = formats.load(path, **loading)
+    name, where, wires = _call_of(circuit, gate)
+    before = circuit.gate(name)
+    step = natural_step(before.rule) if step is None else exact(step)
+    if step <= 0:
+        raise CircuitError("the step must be more than 0")
+    checks = lower_checks(circuit, options)
+    if not checks.places:
+        hint = "add an 'expect' line, or give --expect or --formula"
+        raise CircuitError(
+            "this file expects nothing, so there is nothing to repair", where.source.at(), hint
+        )
+    if output is not None:
+        check_extension(output)
+        refuse_overwrite([output], opened[1:])
+    own_checks = all(isinstance(given, list | tuple) and not given for given in (expect, formula, data))
+    result = Repair(circuit.file, name, where, "unproven", len(wires), step, before, own_checks)
+    try:
+        found = RepairSearch(Testbench(checks), wires, partial(verify, **checking), step, deadline).run()
+    except OutOfTime:
+        return result
+    if isinstance(found, Refutation):
+        return replace(result, verdict="impossible", needs=found.needs, proof=found.proof)
+    verdict: Literal["unchanged", "repaired"] = "unchanged" if found == before.rule else "repaired"
+    return _saved(replace(result, verdict=verdict, after=found.on(before.inputs)), output, checking)
+
+
+def _call_of(circuit: Circuit, name: str) -> tuple[str, Location, list[str]]:
+    """The wire that the named gate drives, where it is called, and every wire that this call drives."""
+    if name not in circuit.graph and f"{name}[0]" in circuit.graph:
+        name = f"{name}[0]"
+    gate = circuit.gate(name)
+    while circuit.origin(name).kind == ALIAS:
+        name = gate.inputs[0]
+        gate = circuit.gate(name)
+    origin = circuit.origin(name)
+    where = origin.where or Source(circuit.file).at()
+    if not origin.is_gate:
+        raise CircuitError(f"'{name}' is a constant, which has no weights", where)
+    if origin.instance and origin.instance.built_in:
+        hint = "to choose its weights, build it from PERCEPTRON gates"
+        raise CircuitError(
+            f"'{name}' belongs to a built-in {origin.instance.kind}, whose weights are fixed", where, hint
+        )
+    if where.source.name != circuit.file:
+        raise CircuitError(
+            f"'{name}' is written in another file, and a repair edits only {circuit.file}", where
+        )
+    wires = [wire for wire, other in circuit.origins().items() if other.is_gate and other.where == where]
+    if any(circuit.gate(wire).rule != gate.rule for wire in wires):
+        hint = "give the gate a line of its own"
+        raise CircuitError(f"this call makes {len(wires):,} gates, whose weights differ", where, hint)
+    return name, where, wires
+
+
+def _saved(result: Repair, output: PathLike | None, checking: Mapping[str, Any]) -> Repair:
+    """`result` with the edited text, which is read back and verified before it is written."""
+    assert result.after
+    path = result.file if output is None else os.fspath(output)
+    typed = read_bytes(result.file).decode()
+    edits = reweighting(typed, result.where, result.before.rule, result.after.rule)
+    text = edited(typed, [*edits, *relocation(typed, result.where.source, os.path.dirname(path))])
+    loader = FileLoader(checking["defines"], checking["cut_latches"])
+    source = text_source(path, text.removeprefix("\ufeff"))
+    circuit = lang.parse_circuit(source, defines=checking["defines"], loader=loader)
+    verdict = verify(circuit, **checking).verdict
+    if verdict == "unproven":
+        return replace(result, verdict="unproven", after=None)
+    if verdict != "pass":
+        raise CircuitError("the edited file failed its check, so nothing was written", result.where)
+    if output is not None:
+        write_text(output, text)
+    return replace(result, circuit=circuit, text=text, written=() if output is None else (path,))

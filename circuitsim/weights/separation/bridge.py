@@ -1,0 +1,98 @@
+"""The shortest line from the convex hull of the false rows to that of the true ones.
+
+The boundary with the widest margin cuts that line in half, at right angles. Its ends are weighted means
+of a few rows, found by an active-set method in the manner of Wolfe's: bring in the rows that lie farthest
+on the wrong side, solve for the best means of the rows in hand, and drop each row whose share reaches 0.
+HiGHS can solve the same problem as a quadratic program, but it stalls from about 150 inputs.
+"""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+
+from circuitsim.weights.separation.demands import Array, Demands, row_matrix
+
+_CLOSE_ENOUGH = 1e-8
+_LEAST_NOVELTY = 1e-13
+
+
+def shortest_bridge(demands: Demands, weights: Array, deadline: float) -> Array | None:
+    """The line as a vector, starting from `weights` that separate the rows. None if time ran out."""
+    hand = _RowsInHand(_nearest_rows(demands, weights))
+    bridge = hand.bridge()
+    while time.monotonic() < deadline:
+        nearest = _nearest_rows(demands, bridge)
+        gains = hand.ends(bridge) - nearest @ bridge
+        side = int(gains.argmax())
+        if gains[side] <= _CLOSE_ENOUGH * (bridge @ bridge) or not hand.take(nearest[side], side):
+            return bridge
+        before, bridge = bridge, hand.bridge()
+        if bridge @ bridge >= before @ before:
+            return before  # Rounding errors now outweigh the progress.
+    return None
+
+
+def _nearest_rows(demands: Demands, weights: Array) -> Array:
+    """The lightest true row and, negated, the heaviest false one."""
+    rows = [*demands.true.lightest(weights, 1), *demands.false.lightest(-weights, 1)]
+    return np.array((row_matrix(rows, demands.input_count) - 0.5) * [[1], [-1]])
+
+
+def _times(matrix: Array, vector: Array) -> Array:
+    # Not through BLAS, whose threads make thousands of small products slow on a busy machine.
+    return np.array(np.einsum("ij,j", matrix, vector))
+
+
+class _RowsInHand:
+    """Points with shares that sum to 1 on each side.
+
+    The best shares solve a linear system: two equations for those sums, then one for each point.
+    Its inverse is kept up to date as points come and go.
+    """
+
+    def __init__(self, points: Array) -> None:
+        self._points, self._shares = points, np.ones(2)
+        self._system = np.block([[np.zeros((2, 2)), np.eye(2)], [np.eye(2), points @ points.T]])
+        self._inverse = np.linalg.inv(self._system)
+
+    def bridge(self) -> Array:
+        return _times(self._points.T, self._shares)
+
+    def ends(self, direction: Array) -> Array:
+        """How far along `direction` each side's mean lies."""
+        return _times(self._system[:2, 2:], self._shares * _times(self._points, direction))
+
+    def take(self, point: Array, side: int) -> bool:
+        """Add a point and move to the best shares; False if it is a mix of those in hand."""
+        column = np.concatenate([np.eye(2)[side], _times(self._points, point), [point @ point]])
+        mix = np.append(_times(self._inverse, column[:-1]), -1)
+        novelty = -column @ mix
+        if novelty < _LEAST_NOVELTY:
+            return False
+        self._inverse = np.pad(self._inverse, (0, 1)) + np.outer(mix, mix / novelty)
+        self._system = np.pad(self._system, (0, 1))
+        self._system[-1], self._system[:, -1] = column, column
+        self._points, self._shares = np.vstack([self._points, point]), np.append(self._shares, 0)
+        while (best := self._best_shares()).min() < 0:
+            falling = np.flatnonzero(best < 0)
+            reach = self._shares[falling] / (self._shares - best)[falling]
+            self._shares = np.maximum(self._shares + reach.min() * (best - self._shares), 0)
+            self._drop(int(falling[reach.argmin()]))
+        self._shares = best
+        return True
+
+    def _best_shares(self) -> Array:
+        solution = self._inverse[:, :2].sum(axis=1)
+        # One round of refinement removes the errors that the updates have gathered.
+        error = _times(self._system, solution) - (np.arange(len(solution)) < 2)
+        return np.array((solution - _times(self._inverse, error))[2:])
+
+    def _drop(self, place: int) -> None:
+        line = self._inverse[place + 2]
+        inverse = self._inverse - np.outer(line, line / line[place + 2])
+        self._inverse, self._system = (
+            np.delete(np.delete(matrix, place + 2, 0), place + 2, 1) for matrix in (inverse, self._system)
+        )
+        self._points, self._shares = np.delete(self._points, place, 0), np.delete(self._shares, place)

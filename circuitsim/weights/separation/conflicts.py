@@ -1,0 +1,106 @@
+"""Proofs that no perceptron exists, which can be checked by adding up columns.
+
+Take some true rows and equally many false rows, repeats allowed, in which each input is 1 equally often.
+Whatever the weights, the weighted sums of both groups have the same total. But each true row's sum is
+above θ and no false row's is, so the first total would have to be the larger. By Farkas' lemma such
+groups exist whenever no perceptron does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from circuitsim.logic.bits import counting_columns, lowest_bit
+from circuitsim.weights.separation.demands import row_matrix
+from circuitsim.weights.separation.null_vector import null_vector
+
+_MOST_PAIRED_ROWS = 600
+
+
+class Proof(NamedTuple):
+    """Rows, as a value for each input, and how many times each is taken. Both sides add up to `total`."""
+
+    true: dict[tuple[int, ...], int]
+    false: dict[tuple[int, ...], int]
+
+    @property
+    def total(self) -> list[int]:
+        return [
+            sum(bit * times for bit, times in zip(column, self.true.values())) for column in zip(*self.true)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        true, false = ([{"x": list(x), "times": times} for x, times in side.items()] for side in self)
+        return {"true_rows": true, "false_rows": false, "sum": self.total}
+
+
+class Conflict(NamedTuple):
+    """How many times each true row and each false row is taken."""
+
+    true: dict[int, int]
+    false: dict[int, int]
+
+    @classmethod
+    def of(cls, true: Sequence[int], false: Sequence[int]) -> Conflict:
+        return cls(*(dict.fromkeys(sorted(rows), 1) for rows in (true, false)))
+
+    def renamed(self, new_row: Callable[[int], int]) -> Conflict:
+        return Conflict(*({new_row(row): times for row, times in side.items()} for side in self))
+
+    def proof(self, values_of: Callable[[int], tuple[int, ...]]) -> Proof:
+        return Proof(*(dict(sorted((values_of(row), times) for row, times in side.items())) for side in self))
+
+
+def reversal(true: int, false: int, input_count: int) -> Conflict | None:
+    """Two rows against two, if one small change of the inputs turns the output both on and off.
+
+    `true` and `false` are truth tables. Raising one input is tried first, which is the test of unateness.
+    """
+    if both := true & false:
+        return Conflict.of([lowest_bit(both)], [lowest_bit(both)])
+    for start, step in _moves(input_count):
+        on = false & start & true >> step
+        if on and (off := true & start & false >> step):
+            rising, falling = lowest_bit(on), lowest_bit(off)
+            return Conflict.of([rising + step, falling], [rising, falling + step])
+    return None
+
+
+def _moves(input_count: int) -> Iterator[tuple[int, int]]:
+    """The rows from which each move can be made, and what it adds to the row number."""
+    columns = counting_columns(input_count)
+    for place, column in enumerate(columns):
+        yield ~column, 1 << place
+    for low, high in combinations(range(input_count), 2):
+        yield columns[low] & ~columns[high], (1 << high) - (1 << low)
+        yield ~(columns[low] | columns[high]), (1 << high) + (1 << low)
+
+
+def short_conflict(true: Sequence[int], false: Sequence[int]) -> Conflict | None:
+    """One row against itself, or two against two, from among the first of these rows."""
+    for row in sorted(set(true).intersection(false)):
+        return Conflict.of([row], [row])
+    pairs = {(a & b, a | b): (a, b) for a, b in combinations(true[:_MOST_PAIRED_ROWS], 2)}
+    for a, b in combinations(false[:_MOST_PAIRED_ROWS], 2):
+        if match := pairs.get((a & b, a | b)):
+            return Conflict.of(match, (a, b))
+    return None
+
+
+def balance(true: Sequence[int], false: Sequence[int], input_count: int) -> Conflict | None:
+    """The exact repeats that balance these rows, if there is just one way to do so."""
+    rows = [*true, *false]
+    matrix = np.vstack([row_matrix(rows, input_count).T, np.ones(len(rows), np.uint8)]).astype(np.int8)
+    matrix[:, len(true) :] *= -1
+    repeats = null_vector(matrix)
+    if repeats is None:
+        return None
+    true_side, false_side = (
+        {row: times for row, times in sorted(side) if times}
+        for side in (zip(true, repeats), zip(false, repeats[len(true) :]))
+    )
+    return Conflict(true_side, false_side)

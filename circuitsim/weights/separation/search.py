@@ -1,0 +1,146 @@
+"""The best weights for some demands, by constraint generation.
+
+The solver sees only a few rows. Its answer is tried on all of them, and those that it gets most wrong
+join the program, until none is left. A gate of n inputs is pinned down by about n rows, so the program
+stays small however many rows there are.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitsim.circuit.numbers import exact
+from circuitsim.circuit.perceptron import Rule
+from circuitsim.weights.separation.bridge import shortest_bridge
+from circuitsim.weights.separation.conflicts import Conflict
+from circuitsim.weights.separation.demands import Array, Demands
+from circuitsim.weights.separation.solver import INFINITY, Model, beyond_precision, find_conflict, signed_rows
+
+_TOLERANCE = 1e-6
+_MARGIN_TOLERANCE = 1e-5
+_FEWEST_NEW_ROWS = 24
+
+
+class Found(NamedTuple):
+    rule: Rule
+    optimal: bool = True
+    """False if the weights are right, but the search stopped before it showed them to be the best."""
+    margin: float | None = None
+    """The distance from the boundary to the nearest demanded row, if that was the objective."""
+
+
+def smallest(demands: Demands | Conflict, seconds: float = INFINITY) -> Found | Conflict:
+    """Integer weights with the least sum of sizes. `seconds` limits only the search for smaller ones."""
+    if isinstance(demands, Conflict):
+        return demands
+    search = _Search(demands)
+    relaxed = search.settle()
+    if relaxed is None:
+        return find_conflict(search.true, search.false, demands.input_count)
+    best = next(filter(None, (_integer_rule(demands, w) for w in _roundings(relaxed))), None)
+    if best is None:
+        raise beyond_precision()
+    if sum(abs(int(weight)) for weight in best.w) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
+        return Found(best)
+    if seconds <= 0:
+        return Found(best, optimal=False)
+    search.model.make_integer()
+    solution = search.settle(time.monotonic() + seconds)
+    rule = None if solution is None else _integer_rule(demands, [round(weight) for weight in solution])
+    return Found(rule) if rule else Found(best, optimal=False)
+
+
+def widest(demands: Demands | Conflict, seconds: float = INFINITY) -> Found | Conflict:
+    """The boundary that is farthest from its nearest row: integer weights, and θ midway between the sides."""
+    start = smallest(demands, 0)
+    if isinstance(demands, Conflict) or isinstance(start, Conflict) or not any(start.rule.w):
+        return start
+    bridge = shortest_bridge(demands, np.array(start.rule.w, float), time.monotonic() + seconds)
+    if bridge is not None:
+        for weights in _ratios(bridge):
+            rule, margin = _centred_rule(demands, weights)
+            # No boundary is farther from both sides than half the length of any bridge between them.
+            if 2 * margin > (1 - _MARGIN_TOLERANCE) * np.linalg.norm(bridge):
+                return Found(rule, True, margin)
+    rule, margin = _centred_rule(demands, [int(weight) for weight in start.rule.w])
+    return Found(rule, False, margin)
+
+
+class _Search:
+    """Asks for w·x ≥ θ + 1 on true rows and w·x ≤ θ on false ones.
+
+    Each number is the difference of two variables, whose sum is then its size.
+    """
+
+    def __init__(self, demands: Demands) -> None:
+        self.demands = demands
+        self.model = Model([*[1.0] * demands.input_count, 0.0] * 2)
+        self.true: list[int] = []
+        self.false: list[int] = []
+
+    def settle(self, deadline: float = INFINITY) -> Array | None:
+        """The model's best weights, once they break no row."""
+        while (solution := self.model.solve(deadline - time.monotonic())) is not None:
+            numbers = np.subtract(*np.split(solution, 2))
+            if not self._add_broken_rows(numbers):
+                return np.array(numbers[:-1])
+        return None
+
+    def _add_broken_rows(self, numbers: Array) -> bool:
+        weights, size = numbers[:-1], self.demands.input_count
+        batch = max(size, _FEWEST_NEW_ROWS)
+        true = _unseen(self.demands.true.lightest(weights, batch), self.true)
+        false = _unseen(self.demands.false.lightest(-weights, batch), self.false)
+        matrix = signed_rows(true, false, size)
+        needed = np.arange(len(matrix)) < len(true)
+        broken = matrix @ numbers < needed - _TOLERANCE
+        if not broken.any():
+            return False
+        self.model.require(np.hstack([matrix, -matrix])[broken], needed[broken])
+        self.true += [row for row, added in zip(true, broken) if added]
+        self.false += [row for row, added in zip(false, broken[len(true) :]) if added]
+        return True
+
+
+def _unseen(rows: Sequence[int], seen: Sequence[int]) -> list[int]:
+    known = set(seen)
+    return [row for row in rows if row not in known]
+
+
+def _roundings(weights: Array) -> Iterator[list[int]]:
+    """Ever finer roundings. Rounding moves a sum by n/2 at most, so a scale past n keeps the sides apart."""
+    scale = 1
+    while scale < 8 * len(weights) + 8:
+        yield [round(scale * weight) for weight in weights]
+        scale += 1 + scale // 16
+
+
+def _ratios(weights: Array) -> Iterator[list[int]]:
+    """Integers in ever more nearly the proportions of `weights`."""
+    shares = weights / np.abs(weights).max()
+    for digits in range(1, 16):
+        nearest = [Fraction(share).limit_denominator(10**digits) for share in shares]
+        scale = min(math.lcm(*(fraction.denominator for fraction in nearest)), 10**digits)
+        yield [round(scale * share) for share in shares]
+
+
+def _integer_rule(demands: Demands, weights: Sequence[int]) -> Rule | None:
+    """The gate with these weights and the θ nearest 0 that meets the demands, if any does."""
+    highest_false, lowest_true = demands.gap(weights)
+    theta = 0 if lowest_true is None else min(0, lowest_true - 1)
+    theta = theta if highest_false is None else max(theta, highest_false)
+    return Rule(tuple(weights), theta) if lowest_true is None or theta < lowest_true else None
+
+
+def _centred_rule(demands: Demands, weights: Sequence[int]) -> tuple[Rule, float]:
+    """The gate with θ midway between the sides, and its margin, which is not positive if they overlap."""
+    highest_false, lowest_true = demands.gap(weights)
+    assert highest_false is not None and lowest_true is not None
+    theta = exact(Fraction(highest_false + lowest_true, 2))
+    return Rule(tuple(weights), theta), (lowest_true - highest_false) / 2 / math.hypot(*weights)
