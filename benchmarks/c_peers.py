@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from timing import best_of, process
 
-from circuitsim.engine.control import thread_count
-from circuitsim.engine.nesting import plan_nest
+from circuitsim.engine.control import Control, thread_count
+from circuitsim.engine.enumeration import plan_enumeration
 from circuitsim.logic.bits import counting_columns
 from circuitsim.logic.program import AND, XOR
 from circuitsim.logic.rewrite import extract
@@ -48,7 +48,9 @@ def bit_sliced(checks, nested, vector_bytes):
     """C that prints TP, FP and FN for each output. Nested, gcc hoists what the best four inputs miss."""
     inputs = checks.program.inputs
     if nested:
-        inputs = [inputs[place] for place in plan_nest(Questions(checks.program, checks.bits).query, 1).order]
+        query = Questions(checks.program, checks.bits).query
+        plan = plan_enumeration(query, range(len(inputs)), Control(1, backend="nest"))
+        inputs = [inputs[place] for place in plan.places]
     pairs = [signal for check in checks.bits for signal in (check.actual, check.expected)]
     program, pairs = extract(checks.program, pairs, inputs)
     lanes, words = (8 * vector_bytes).bit_length() - 1, vector_bytes // 8

@@ -16,7 +16,7 @@ import circuitsim as cs
 from circuitsim import formats
 from circuitsim.engine import jit
 from circuitsim.engine.control import Control, thread_count
-from circuitsim.engine.enumeration import enumerate_rows, plan_enumeration
+from circuitsim.engine.enumeration import example_rows, plan_enumeration, tally_plan
 from circuitsim.lang import parse_formula
 from circuitsim.logic.rewrite import extract
 from circuitsim.verify.checks import build_checks
@@ -41,7 +41,11 @@ class Job:
         ]
         self.arguments.append("--method=exhaustive")
         circuit = cs.load(path)
-        wanted = parse_formula(expectation, circuit) if is_formula else formats.load_expectation(expectation)
+        wanted = (
+            parse_formula(expectation, circuit)
+            if is_formula
+            else formats.FileLoader().expectation(expectation)
+        )
         self.checks = build_checks(circuit, [wanted], by_position=True)
         name = name or f"{path.name} against {f'`{expectation}`' if is_formula else expectation.name}"
         self.name = f"{name}, 2^{len(circuit.inputs)} rows"
@@ -49,9 +53,10 @@ class Job:
     def kernel_seconds(self, threads):
         """The enumeration alone, once compiled."""
         query, control = Questions(self.checks.program, self.checks.bits).query, Control(threads)
-        plan = plan_enumeration(query, 2 ** len(query.program.inputs) - 1, control)
+        plan = plan_enumeration(query, range(len(query.program.inputs)), control)
         runner = plan.start()
-        return best_of(lambda: enumerate_rows(replace(plan, make_runner=lambda _: runner), [], control))[0]
+        compiled = replace(plan, make_runner=lambda _: runner)
+        return best_of(lambda: tally_plan(compiled, [], control, "", example_rows))[0]
 
 
 def _counts(report):

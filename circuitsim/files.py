@@ -12,6 +12,11 @@ from circuitsim.errors import CircuitError, Source
 PathLike = str | os.PathLike[str]
 
 
+def extension_of(path: PathLike) -> str:
+    """With its dot, in lower case."""
+    return os.path.splitext(path)[1].lower()
+
+
 def read_bytes(path: PathLike) -> bytes:
     where = Source(os.fspath(path)).at()
     try:
@@ -57,9 +62,9 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise CircuitError(f"cannot write this file: {_cause(error)}", Source(os.fspath(path)).at()) from None
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_file(path: PathLike, content: str | bytes) -> None:
     with replacing(path) as file:
-        file.write(text.encode(errors="backslashreplace"))
+        file.write(content if isinstance(content, bytes) else content.encode(errors="backslashreplace"))
 
 
 def refuse_overwrite(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:

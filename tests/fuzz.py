@@ -23,6 +23,7 @@ with atheris.instrument_imports(include=["circuitsim"], enable_loader_override=F
     import circuitsim.lang
     import circuitsim.tables
     from circuitsim.files import read_source
+    from circuitsim.formats import FileLoader
     from circuitsim.formats.registry import FORMATS, imported
     from circuitsim.formats.verilog.design import Design
     from circuitsim.formats.verilog.flattening import flatten
@@ -82,7 +83,7 @@ def read(path, extension):
             # In this process, where coverage is seen. A crash inside pyslang ends the run.
             circuit = flatten(Design(Request(read_source(path), {}, {})), cut_latches).finish()
         else:
-            circuit = cs.load(path, allow_imports=False, cut_latches=cut_latches)
+            circuit = FileLoader(cut_latches=cut_latches).circuit(path, allow_imports=False)
         build_checks(circuit, circuit.expectations)
 
 

@@ -7,7 +7,10 @@ from typing import Any
 
 import click
 
+from circuitsim.circuit.model import Circuit
 from circuitsim.errors import CircuitError, printable
+from circuitsim.files import refuse_overwrite
+from circuitsim.formats import FileLoader
 from circuitsim.verify.scores import REPORT_FORMAT
 
 _WANTS_JSON = "circuitsim.json"
@@ -26,6 +29,14 @@ def circuit_options(command: Callable[..., None]) -> Callable[..., None]:
         command(loading={"defines": assignments(defines), "top": top, "cut_latches": cut_latches}, **others)
 
     return with_loading
+
+
+def load_apart_from(output: str | None, file: str, loading: dict[str, Any]) -> Circuit:
+    """The circuit in `file`, unless writing `output` would destroy that file or one that it reads."""
+    loader = FileLoader(**loading)
+    circuit = loader.load(file)
+    refuse_overwrite([output] if output else [], loader.opened)
+    return circuit
 
 
 def _remember_json(ctx: click.Context, option: click.Parameter, value: bool) -> bool:

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from circuitsim.cli.common import circuit_options
-from circuitsim.formats import load, save
+from circuitsim.cli.common import circuit_options, load_apart_from
+from circuitsim.formats import save
 from circuitsim.formats.registry import format_of
 
 
@@ -23,4 +23,4 @@ def convert(source: str, target: str, loading: dict[str, Any]) -> None:
       circuitsim convert circuits/adder.circ adder.blif -D N=16
     """
     format_of(target)  # A mistyped extension is refused before a long load.
-    save(load(source, **loading), target)
+    save(load_apart_from(target, source, loading), target)

@@ -4,9 +4,7 @@ from typing import Any
 
 import click
 
-from circuitsim.cli.common import circuit_options, input_values
-from circuitsim.files import refuse_overwrite
-from circuitsim.formats import load
+from circuitsim.cli.common import circuit_options, input_values, load_apart_from
 from circuitsim.report.diagrams import drawing
 
 
@@ -34,7 +32,5 @@ def draw(file: str, values: tuple[str, ...], path: str, loading: dict[str, Any],
       circuitsim draw circuits/xor.circ a=1 b=0 --flat -o xor.svg
       circuitsim draw circuits/adder.circ --output 's[1]' --depth 1 -o adder.png
     """
-    opened = [file]
-    circuit = load(file, opened=opened, **loading)
-    refuse_overwrite([path], opened)
+    circuit = load_apart_from(path, file, loading)
     drawing.draw(circuit, path, row=input_values(values) if values else None, **view)

@@ -5,16 +5,14 @@ from typing import Any
 
 import click
 
-from circuitsim.circuit.defines import SharedDefines
 from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
 from circuitsim.errors import CircuitError
 from circuitsim.files import refuse_overwrite
-from circuitsim.formats import load
 from circuitsim.report.explanation import explanation_text
 from circuitsim.report.plots.plotting import plot
+from circuitsim.verify.given import read_given
 from circuitsim.verify.options import Options
 from circuitsim.verify.scores import Report
-from circuitsim.verify.verification import lower_checks
 from circuitsim.weights import geometry
 
 
@@ -47,20 +45,17 @@ def explain(
       circuitsim explain circuits/and.circ --at 0.3,0.8
       circuitsim explain circuits/xor.circ --plot xor.svg
     """
-    is_marked = any(against.values())
-    if is_marked and not picture:
+    if any(against.values()) and not picture:
         raise CircuitError("--expect and --data only mark the rows of a plot", hint="add --plot FILE")
-    opened = [file, *against["expect"], *against["data"]]
-    if is_marked:
-        loading["defines"] = SharedDefines(loading["defines"])
-    circuit = load(file, opened=opened, **loading)
+    opened: list[str] = []
+    given = read_given(file, Options(opened=opened, **against, **loading))
+    circuit = given.circuit
     points = [point.strip("()[] ").split(",") for point in at]
     explanation = geometry.explain(circuit, gate, at=points)
     if picture:
         # A plot evaluates its own few rows, so the circuit is not scored, which could take hours.
-        checks = lower_checks(circuit, Options(opened=opened, **against, **loading))
         refuse_overwrite([picture], opened)
-        plot(Report(file, "unchecked", circuit, checks=checks), picture, gate=gate, at=points)
+        plot(Report(file, "unchecked", circuit, checks=given.checks()), picture, gate=gate, at=points)
     if as_json:
         emit_json(explanation.to_dict())
     else:

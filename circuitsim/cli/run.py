@@ -13,7 +13,7 @@ import click
 from circuitsim.cli.common import circuit_options, emit_json, json_option, report_error
 from circuitsim.cli.progress import ProgressBar
 from circuitsim.errors import CircuitError, Source, printable
-from circuitsim.files import refuse_overwrite, write_text
+from circuitsim.files import refuse_overwrite, write_file
 from circuitsim.report.text import report_text
 from circuitsim.verify import verify
 from circuitsim.verify.options import METHODS, Options
@@ -143,7 +143,7 @@ def _write(kind: str, path: str, outcomes: Sequence[Outcome]) -> None:
     else:
         from circuitsim.report.grading import gradebook, junit
 
-        write_text(path, gradebook(outcomes) if kind == "csv" else junit(outcomes))
+        write_file(path, gradebook(outcomes) if kind == "csv" else junit(outcomes))
 
 
 def _wait_for_change(paths: Iterable[str], since: int) -> None:

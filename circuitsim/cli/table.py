@@ -1,16 +1,14 @@
-"""circuitsim table"""
+"""`circuitsim table`."""
 
-import os
 import sys
 from typing import Any
 
 import click
 
 from circuitsim import limits
-from circuitsim.cli.common import circuit_options
+from circuitsim.cli.common import circuit_options, load_apart_from
 from circuitsim.errors import CircuitError, Source
-from circuitsim.files import refuse_overwrite, replacing
-from circuitsim.formats import load
+from circuitsim.files import extension_of, replacing
 from circuitsim.report.tables.radixes import RADIXES
 from circuitsim.report.tables.writers import FORMATS, table_bytes
 
@@ -40,9 +38,7 @@ def table(file: str, output: str | None, format: str | None, radix: str, loading
       circuitsim table circuits/full_adder.circ
       circuitsim table circuits/adder.circ -D N=4 -o adder.csv --radix dec
     """
-    opened: list[str] = []
-    circuit = load(file, opened=opened, **loading)
-    refuse_overwrite([output] if output else [], opened)
+    circuit = load_apart_from(output, file, loading)
     pieces = table_bytes(circuit, format or _format_of(output or ""), radix)
     if output is None or output == "-":
         for piece in pieces:
@@ -55,7 +51,7 @@ def table(file: str, output: str | None, format: str | None, radix: str, loading
 
 
 def _format_of(path: str) -> str:
-    extension = os.path.splitext(path)[1].lower() or ".txt"
+    extension = extension_of(path) or ".txt"
     if extension not in _FORMAT_OF:
         hint = f"end the name in one of {' '.join(_FORMAT_OF)}, or give --format"
         raise CircuitError(f"a table is not written as {extension}", Source(path).at(), hint)

@@ -14,7 +14,7 @@ from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Port
 from circuitsim.engine import jit, packing_kernel
 from circuitsim.engine.control import Control, run_shards
-from circuitsim.engine.costs import Estimate, prefers_tape
+from circuitsim.engine.costs import Estimate, prefers_compiling
 from circuitsim.engine.interpreter import Interpreter
 from circuitsim.engine.query import Query
 from circuitsim.engine.tape import Tape
@@ -43,7 +43,7 @@ class _Compiled:
 
     def prepare(self, rows: int, control: Control) -> bool:
         """Choose the back end for a call, and say whether it is the compiled one."""
-        if not isinstance(self._backend, Tape) and prefers_tape(self._estimate, rows, control):
+        if not isinstance(self._backend, Tape) and prefers_compiling(self._estimate, rows, control):
             self._backend = Tape(Query(self._program, ()), self._signals, given_rows=True)
         elif self._backend is None:
             self._backend = Interpreter(self._program, self._signals)

@@ -9,19 +9,17 @@ import logging
 import math
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 
 from circuitsim.engine.control import Control
-from circuitsim.engine.enumeration import EXAMPLES, Findings, Plan, example_rows
+from circuitsim.engine.enumeration import EXAMPLES, Findings, RowFinder, Rows
 from circuitsim.engine.interpreter import BLOCK_BITS
+from circuitsim.engine.plan import Plan
 from circuitsim.engine.query import Runner, Tally
 from circuitsim.errors import CircuitError, missing_extra
-
-Rows = dict[int, list[int]]
-RowFinder = Callable[[Plan, Runner, int, Findings], Rows]
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -74,16 +72,11 @@ class Cluster:
         """Whether the plan is long enough to send away."""
         return len(plan.places) > BLOCK_BITS and plan.seconds(1) - plan.start_seconds >= _LEAST_JOB_SECONDS
 
-    def enumerate_rows(
-        self,
-        plan: Plan,
-        wanted: Sequence[int],
-        control: Control,
-        task: str = "",
-        find_rows: RowFinder = example_rows,
+    def tally_plan(
+        self, plan: Plan, wanted: Sequence[int], control: Control, task: str, find_rows: RowFinder
     ) -> tuple[Tally, Rows]:
-        """As `enumeration.enumerate_rows`, on the workers."""
-        task = f"{task or f'checking 2^{len(plan.places)} rows'} on {self.threads:,} threads of a cluster"
+        """As `enumeration.tally_plan`, on the workers."""
+        task = f"{task} on {self.threads:,} threads of a cluster"
         control.progress(task, 0, plan.seconds(self.threads))
         bits, total = self._task_bits(plan), plan.query.empty_tally()
         starts = iter(range(0, 1 << len(plan.places), 1 << bits))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine.control import Control, run_shards
-from circuitsim.engine.costs import Estimate, prefers_tape
+from circuitsim.engine.costs import Estimate, prefers_compiling
 from circuitsim.engine.interpreter import BLOCK_BITS, Interpreter, tally_values
 from circuitsim.engine.query import Query, Tally
 from circuitsim.logic.bits import block_columns, ones
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _BLOCKS_IN_SHARD = 8
 
 
-class Evaluator:
+class ColumnEvaluator:
     """Evaluates `signals`, with the back end that suits `total_rows` rows over all calls."""
 
     def __init__(
@@ -30,7 +30,7 @@ class Evaluator:
         self._control = Control(control.threads, backend=control.backend) if control else Control()
         self._backend: Interpreter | Tape
         estimate = Estimate(Query(program, signals))
-        if signals and prefers_tape(
+        if signals and prefers_compiling(
             estimate, min(total_rows, 1 << 64), self._control, columns=len(program.inputs) + len(signals)
         ):
             from circuitsim.engine.tape import Tape
@@ -53,7 +53,7 @@ def evaluate_columns(
     control: Control | None = None,
 ) -> list[int]:
     """A column for each signal, given one for each of the program's inputs."""
-    return Evaluator(program, signals, rows, control)(columns, rows)
+    return ColumnEvaluator(program, signals, rows, control)(columns, rows)
 
 
 def tally_columns(
@@ -69,7 +69,7 @@ def truth_blocks(circuit: Circuit) -> Iterator[tuple[int, int, list[int]]]:
     program, signals = lower(circuit)
     count = len(program.inputs)
     bits = min(count, BLOCK_BITS)
-    evaluate = Evaluator(program, [signals[wire] for wire in circuit.outputs], 1 << count)
+    evaluate = ColumnEvaluator(program, [signals[wire] for wire in circuit.outputs], 1 << count)
     for start in range(0, 1 << count, 1 << bits):
         yield start, 1 << bits, evaluate(block_columns(count, start, bits), 1 << bits)
 

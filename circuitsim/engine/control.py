@@ -13,6 +13,8 @@ from typing import TypeVar
 
 from circuitsim.errors import CircuitError
 
+_MOST_THREADS = 4096
+
 Result = TypeVar("Result")
 
 Progress = Callable[[str, float, float | None], None]
@@ -24,7 +26,7 @@ def thread_count(wanted: int | None = None) -> int:
     if wanted is not None:
         if not isinstance(wanted, Integral) or wanted < 1:
             raise CircuitError(f"threads must be a whole number from 1 up, not {wanted!r}")
-        return int(wanted)
+        return min(int(wanted), _MOST_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -35,7 +37,7 @@ class Control:
     """On the clock of `time.monotonic`."""
     progress: Progress = lambda task, share, seconds: None
     backend: str | None = None
-    """`interpreter`, `tape` or `nest`, to overrule the automatic choice."""
+    """One of `plan.BACKENDS`, to overrule the automatic choice."""
 
     @property
     def seconds_left(self) -> float:

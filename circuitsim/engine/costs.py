@@ -55,7 +55,7 @@ class Estimate:
         )
 
 
-def prefers_tape(estimate: Estimate, rows: int, control: Control, *, columns: int = 0) -> bool:
+def prefers_compiling(estimate: Estimate, rows: int, control: Control, *, columns: int = 0) -> bool:
     """Whether a compiled back end should take the job from the interpreter.
 
     It must first repack `columns` of the interpreter's integers, with NumPy.

@@ -5,12 +5,14 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from importlib import import_module
 
 from circuitsim.circuit.builder import collector_paused
 from circuitsim.engine.control import Control, run_shards
-from circuitsim.engine.costs import Estimate, prefers_tape
+from circuitsim.engine.costs import Estimate, prefers_compiling
 from circuitsim.engine.interpreter import InterpretedRunner, Interpreter
+from circuitsim.engine.plan import COMPILED_BACKENDS, Plan
 from circuitsim.engine.query import Query, Runner, Tally
 from circuitsim.engine.timeout import TimeUp, interrupted_at
 from circuitsim.logic.bits import block_columns, set_bits
@@ -19,36 +21,7 @@ EXAMPLES = 3
 """How many rows are named for each signal."""
 MOST_INPUTS = 62
 
-# Short, so that Ctrl-C acts at once and the last shard leaves no core idle for long.
-_SHARD_SECONDS = 0.004
 _FIRST_ROWS_BITS = 12
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to enumerate. It holds nothing of this machine, so another can start it and get the same shards."""
-
-    query: Query
-    """Its program has only the inputs that matter, in the order that they are counted through."""
-    places: Sequence[int]
-    """For each of those inputs, its place among the inputs of the program first asked about."""
-    make_runner: Callable[[Query], Runner]
-    row_seconds: float
-    start_seconds: float
-    threaded: bool = True
-
-    def seconds(self, threads: int) -> float:
-        return self.start_seconds + self.row_seconds * 2.0 ** len(self.places) / (
-            threads if self.threaded else 1
-        )
-
-    def start(self) -> Runner:
-        return self.make_runner(self.query)
-
-    def shard_bits(self, runner: Runner) -> int:
-        return min(
-            len(self.places), max(runner.block_bits, int(math.log2(_SHARD_SECONDS / self.row_seconds)))
-        )
 
 
 class Findings:
@@ -66,34 +39,35 @@ class Findings:
                 del shards[EXAMPLES:]
 
 
-def plan_enumeration(query: Query, support: int, control: Control) -> Plan:
-    """The quickest way through the rows of the inputs in `support`, a mask over the program's inputs."""
-    places = list(set_bits(support))
+Rows = dict[int, list[int]]
+"""For the index of each wanted signal, rows that make it 1."""
+RowFinder = Callable[[Plan, Runner, int, Findings], Rows]
+
+
+def plan_enumeration(query: Query, places: Sequence[int], control: Control) -> Plan:
+    """The quickest way through the rows of the inputs at `places`, which are all that the query reads."""
     if len(places) < len(query.program.inputs):
         query = query.over([query.program.inputs[place] for place in places])
-    estimate, rows = Estimate(query), 1 << len(places)
-    plan = Plan(query, places, InterpretedRunner, estimate.interpreter_row(), estimate.interpreter(0), False)
-    if not prefers_tape(estimate, rows, control):
-        return plan
-    from circuitsim.engine.nesting import least_start_seconds, plan_nest
-    from circuitsim.engine.tape import Tape
-
-    plan = Plan(query, places, Tape, estimate.tape_row(), estimate.tape(0, 1))
-    worth_planning = plan.seconds(control.threads) > least_start_seconds(estimate)
-    if control.backend == "nest" or (worth_planning and not control.backend):
-        nest = plan_nest(query, control.threads)
-        nested = Plan(nest.query, [places[i] for i in nest.order], nest.make_runner, *nest.seconds)
-        if control.backend or nested.seconds(control.threads) < plan.seconds(control.threads):
-            return nested
-    return plan
+    estimate = Estimate(query)
+    best = Plan(query, places, InterpretedRunner, estimate.interpreter_row(), estimate.interpreter(0), False)
+    if not prefers_compiling(estimate, 1 << len(places), control):
+        return best
+    seconds = math.inf
+    for name in [control.backend] if control.backend else COMPILED_BACKENDS:
+        backend = import_module(f"{__package__}.{COMPILED_BACKENDS[name]}")
+        offer = backend.plan(query, places, estimate, control.threads, seconds)
+        if offer and offer.seconds(control.threads) < seconds:
+            best, seconds = offer, offer.seconds(control.threads)
+    return best
 
 
-def enumerate_rows(plan: Plan, wanted: Sequence[int], control: Control) -> tuple[Tally, dict[int, list[int]]]:
+def tally_plan(
+    plan: Plan, wanted: Sequence[int], control: Control, task: str, find_rows: RowFinder
+) -> tuple[Tally, Rows]:
     """The tally, and rows that make each signal 1 whose index is `wanted`.
 
     If the deadline passes, the tally covers fewer than all rows.
     """
-    task = f"checking 2^{len(plan.places)} rows"
     control.progress(task, 0, plan.seconds(control.threads))
     try:
         with interrupted_at(control.deadline), collector_paused():
@@ -110,7 +84,7 @@ def enumerate_rows(plan: Plan, wanted: Sequence[int], control: Control) -> tuple
         control if plan.threaded else replace(control, threads=1),
         task,
     )
-    return findings.tally, example_rows(plan, runner, bits, findings)
+    return findings.tally, find_rows(plan, runner, bits, findings)
 
 
 class _Repeated:
@@ -127,7 +101,7 @@ class _Repeated:
         return Tally(1 << bits, [count // times for count in tally.counts], spreads)
 
 
-def example_rows(plan: Plan, runner: Runner, shard_bits: int, findings: Findings) -> dict[int, list[int]]:
+def example_rows(plan: Plan, runner: Runner, shard_bits: int, findings: Findings) -> Rows:
     """Up to `EXAMPLES` rows for each wanted signal, numbered over the inputs of the original program.
 
     They are the lowest rows, unless the plan has reordered the inputs and the first 4,096 have too few.

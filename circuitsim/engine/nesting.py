@@ -5,14 +5,15 @@ an input that it depends on changes, so the inputs that reach least logic go inn
 first of them as constants lets each copy simplify, at the price of more code to compile.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from circuitsim.engine import jit
 from circuitsim.engine.costs import Estimate, wide_cost
 from circuitsim.engine.nest import LANE_BITS, Nest
-from circuitsim.engine.query import Query, Runner
+from circuitsim.engine.plan import Plan
+from circuitsim.engine.query import Query
 from circuitsim.engine.schedule import LEVEL_STARTS, node_levels
 from circuitsim.logic.bits import transpose
 from circuitsim.logic.rewrite import cofactors
@@ -31,15 +32,6 @@ _MOST_UNROLLED = 3
 _LEAST_UNROLLING_GAIN = 1.15
 
 
-class NestPlan(NamedTuple):
-    query: Query
-    order: list[int]
-    """The places of the inputs, in the order that Nest takes them."""
-    make_runner: Callable[[Query], Runner]
-    seconds: tuple[float, float]
-    """For each row, and before the first."""
-
-
 class _Size(NamedTuple):
     each_vector: float
     code: float
@@ -50,15 +42,16 @@ class _Size(NamedTuple):
         return vector / 2**LANE_BITS, _start_seconds(self.code)
 
 
-def least_start_seconds(estimate: Estimate) -> float:
-    return _start_seconds(estimate.operations + _COUNT_WORK * estimate.counts)
-
-
 def _start_seconds(code: float) -> float:
     return 0.005 + _COMPILE_SECONDS * code
 
 
-def plan_nest(query: Query, threads: int) -> NestPlan:
+def plan(
+    query: Query, places: Sequence[int], estimate: Estimate, threads: int, seconds_to_beat: float
+) -> Plan | None:
+    """None if compiling alone would take too long."""
+    if _start_seconds(estimate.operations + _COUNT_WORK * estimate.counts) >= seconds_to_beat:
+        return None
     inputs = query.program.inputs
     loops, size = _loop_order(query, max(len(inputs) - LANE_BITS, 0))
     # Code too long for the instruction cache is at least fetched once for two vectors.
@@ -73,12 +66,12 @@ def plan_nest(query: Query, threads: int) -> NestPlan:
     unrolled = 0
     while unrolled < min(len(loops), _MOST_UNROLLED) and size.each_vector * 2 ** (unrolled + 1) < _FITS_CACHE:
         trial = _unrolled_size(query, unrolled + 1)
-        if trial.each_vector * _LEAST_UNROLLING_GAIN > size.each_vector or total_seconds(
-            trial
-        ) > total_seconds(size):
+        gains_little = trial.each_vector * _LEAST_UNROLLING_GAIN > size.each_vector
+        if gains_little or total_seconds(trial) > total_seconds(size):
             break
         unrolled, size = unrolled + 1, trial
-    return NestPlan(query, order, partial(Nest, unrolled=unrolled, batch_bits=len(batched)), size.seconds())
+    make_runner = partial(Nest, unrolled=unrolled, batch_bits=len(batched))
+    return Plan(query, [places[place] for place in order], make_runner, *size.seconds())
 
 
 def _unrolled_size(query: Query, unrolled: int) -> _Size:

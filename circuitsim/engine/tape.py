@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from circuitsim.circuit.perceptron import IntegerForm
 from circuitsim.engine import deviation, jit, tape_kernel
+from circuitsim.engine.costs import Estimate
 from circuitsim.engine.jit import Memory
+from circuitsim.engine.plan import Plan
 from circuitsim.engine.query import Query, Tally
 from circuitsim.engine.tape_kernel import ADDENDS, BLOCK_BITS, SLOT_BYTES, Opcode
 from circuitsim.logic.bits import counting_columns, set_bits
@@ -147,3 +149,9 @@ class _Encoder:
                 self.words += (Opcode.ADD, _COUNTER + place * SLOT_BYTES, (top + 1 - place) * SLOT_BYTES)
                 self.words += column[first : first + ADDENDS]
         self.words += (Opcode.XOR, target, _COUNTER + top * SLOT_BYTES, 0)
+
+
+def plan(
+    query: Query, places: Sequence[int], estimate: Estimate, threads: int, seconds_to_beat: float
+) -> Plan:
+    return Plan(query, places, Tape, estimate.tape_row(), estimate.tape(0, 1))

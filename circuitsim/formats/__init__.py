@@ -1,5 +1,5 @@
 """Circuit files: one module for each format, and one table that finds them by extension."""
 
-from circuitsim.formats.loading import load, load_expectation, parse, save
+from circuitsim.formats.loading import FileLoader, load, parse, save
 
-__all__ = ["load", "load_expectation", "parse", "save"]
+__all__ = ["FileLoader", "load", "parse", "save"]

@@ -3,191 +3,148 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
-from circuitsim import limits
 from circuitsim.circuit.builder import collector_paused
-from circuitsim.circuit.defines import SharedDefines, refuse_unused
-from circuitsim.circuit.expectations import Expectation, Reference
+from circuitsim.circuit.expectations import Expectation, Reference, Table
 from circuitsim.circuit.model import Circuit
-from circuitsim.errors import CircuitError, Source
-from circuitsim.files import PathLike, read_bytes, read_source, replacing, text_source
+from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.files import PathLike, extension_of, read_bytes, read_source, text_source, write_file
 from circuitsim.formats.netlist import UnknownTopError
-from circuitsim.formats.registry import FORMATS, Format, extension_of, format_of, imported
+from circuitsim.formats.registry import FORMATS, Format, format_of, imported
 
 Defines = Mapping[str, object]
-Loaded = TypeVar("Loaded", Circuit, Expectation)
 
 
 def load(
-    path: PathLike,
-    *,
-    defines: Defines | None = None,
-    top: str | None = None,
-    cut_latches: bool = False,
-    allow_imports: bool = True,
-    opened: list[str] | None = None,
+    path: PathLike, *, defines: Defines | None = None, top: str | None = None, cut_latches: bool = False
 ) -> Circuit:
     """The circuit in a file of any readable format, which its extension names.
 
-    `defines` overrides constants and Verilog parameters, and `top` picks a module or model. Without
-    `allow_imports` no other file is opened. Every path that is tried is added to `opened`.
+    `defines` overrides constants and Verilog parameters, and `top` picks a module or model.
     """
-    name = os.fspath(path)
-    return _using_all(
-        defines,
-        name,
-        lambda shared: FileLoader(shared, cut_latches, allow_imports, opened).circuit(name, shared, top),
-    )
+    return FileLoader(defines, top, cut_latches).load(path)
 
 
 def parse(text: str, *, defines: Defines | None = None, format: str = "circ") -> Circuit:
     """The circuit that `text` describes. The files that it imports are found from the working folder."""
-    name = "<text>"
-    kind = format_of(name, f".{format.lower().removeprefix('.')}")
-    text = text.removeprefix("\ufeff")
-    content = (name, text.encode(errors="backslashreplace")) if kind.binary else (text_source(name, text),)
-    return _using_all(defines, name, lambda shared: FileLoader(shared).read(kind, content, shared, None))
+    loader = FileLoader(defines)
+    circuit = loader.parse("<text>", text, format_of("<text>", f".{format.lower().removeprefix('.')}"))
+    loader.refuse_unused_defines(circuit)
+    return circuit
 
 
 def save(circuit: Circuit, path: PathLike) -> None:
     """Write `circuit` in the format that the extension of `path` names."""
     with collector_paused():
         content = imported(format_of(os.fspath(path)).writer)(circuit)
-    with replacing(path) as file:
-        file.write(content if isinstance(content, bytes) else content.encode(errors="backslashreplace"))
-
-
-def load_expectation(
-    path: PathLike,
-    *,
-    defines: Defines | None = None,
-    top: str | None = None,
-    cut_latches: bool = False,
-    opened: list[str] | None = None,
-) -> Expectation:
-    """A table, a netlist as the reference, or a .circ file of ports and `expect` lines.
-
-    `top` is chosen for the circuit under test, so it applies only if this file has that name too.
-    """
-    name = os.fspath(path)
-    return _using_all(
-        defines, name, lambda shared: FileLoader(shared, cut_latches, True, opened).expectation(name, top)
-    )
-
-
-def _using_all(defines: Defines | None, name: str, read: Callable[[Defines | None], Loaded]) -> Loaded:
-    """Refuse a name that `read` does not take, unless the caller shares the values with further files."""
-    if not defines or isinstance(defines, SharedDefines):
-        return read(defines)
-    shared = SharedDefines(defines)
-    loaded = read(shared)
-    refuse_unused(
-        shared.unused, getattr(getattr(loaded, "circuit", loaded), "constants", ()), Source(name).at()
-    )
-    return loaded
+    write_file(path, content)
 
 
 class FileLoader:
-    """Opens a file, and on a reader's behalf each file that it leads to."""
+    """Opens the files of one job, all with the same options. `opened` collects every path tried."""
 
     def __init__(
         self,
         defines: Defines | None = None,
+        top: str | None = None,
         cut_latches: bool = False,
-        allow_imports: bool = True,
         opened: list[str] | None = None,
     ) -> None:
-        self._defines = defines or {}
+        self.opened = [] if opened is None else opened
+        self._defines = _WatchedDefines(defines or {})
+        self._top = top
         self._cut_latches = cut_latches
-        self._allow_imports = allow_imports
-        self._opened = [] if opened is None else opened
-        self._unfinished: dict[str, str] = {}
-        # Kept so that files which each name the next one twice take linear time.
-        self._netlists: dict[str, Circuit] = {}
-        self._expectations: dict[str, Expectation] = {}
+
+    def load(self, path: PathLike) -> Circuit:
+        """The circuit of a job that reads nothing else."""
+        circuit = self.circuit(path)
+        self.refuse_unused_defines(circuit)
+        return circuit
+
+    def circuit(self, path: PathLike, *, allow_imports: bool = True) -> Circuit:
+        return self._read_file(os.fspath(path), loader=self if allow_imports else None)
+
+    def parse(self, name: str, text: str, kind: Format) -> Circuit:
+        text = text.removeprefix("\ufeff")
+        if kind.binary:
+            return self._read(kind, name, text.encode(errors="backslashreplace"))
+        return self._read(kind, text_source(name, text))
 
     def source(self, path: str) -> Source:
-        self._opened.append(path)
+        self.opened.append(path)
         return read_source(path)
 
     def netlist(self, path: str) -> Circuit:
-        key = _identity(path)
-        if key not in self._netlists:
-            self._netlists[key] = self.circuit(path, None, None)
-        return self._netlists[key]
+        """An imported circuit, which -D and --top do not reach."""
+        return self._read_file(path, defines={}, top=None)
 
-    def expectation(self, path: str, top: str | None = None) -> Expectation:
-        key = _identity(path)
-        if key not in self._expectations:
-            self._expectations[key] = self._read_expectation(path, top)
-        return self._expectations[key]
+    def table(self, path: PathLike) -> Table:
+        from circuitsim.tables import read_table
 
-    def circuit(self, path: str, defines: Defines | None, top: str | None) -> Circuit:
-        kind = format_of(path)
-        with self._reading(path):
-            content = (path, read_bytes(path)) if kind.binary else (read_source(path),)
-            return self.read(kind, content, defines, top)
+        self.opened.append(os.fspath(path))
+        return read_table(path)
 
-    def read(
-        self, kind: Format, content: tuple[Any, ...], defines: Defines | None, top: str | None
-    ) -> Circuit:
-        options = {
-            "defines": defines or {},
-            "top": top,
-            "cut_latches": self._cut_latches,
-            "loader": self if self._allow_imports else None,
-        }
-        with collector_paused():
-            circuit: Circuit = imported(kind.reader)(
-                *content, **{name: options[name] for name in kind.options}
-            )
-        return circuit
+    def expectation(self, path: PathLike) -> Expectation:
+        """A table, a netlist as the reference, or a .circ file of ports and `expect` lines."""
+        from circuitsim.tables import TABLE_EXTENSIONS
 
-    def _read_expectation(self, path: str, top: str | None) -> Expectation:
-        from circuitsim import tables
-
-        extension = extension_of(path)
-        if extension in tables.TABLE_EXTENSIONS:
-            self._opened.append(path)
-            return tables.read_table(path)
+        path, extension = os.fspath(path), extension_of(path)
+        if extension in TABLE_EXTENSIONS:
+            return self.table(path)
         if extension not in FORMATS:
             raise CircuitError(
                 "this file's extension names neither a table nor a circuit",
                 Source(path).at(),
-                f"tables: {' '.join(tables.TABLE_EXTENSIONS)}; circuits: {' '.join(FORMATS)}",
+                f"tables: {' '.join(TABLE_EXTENSIONS)}; circuits: {' '.join(FORMATS)}",
             )
         if extension == ".circ":
             from circuitsim.lang import parse_expectation
 
-            with self._reading(path):
-                return parse_expectation(read_source(path), defines=self._defines, loader=self)
+            return parse_expectation(self.source(path), defines=self._defines, loader=self)
         try:
-            circuit = self.circuit(path, self._defines, top)
-        except UnknownTopError:
-            circuit = self.circuit(path, self._defines, None)
+            circuit = self._read_file(path)
+        except UnknownTopError:  # It was chosen for the circuit under test.
+            circuit = self._read_file(path, top=None)
         return Reference(circuit, Source(path).at())
 
-    @contextmanager
-    def _reading(self, path: str) -> Iterator[None]:
-        key = _identity(path)
-        if key in self._unfinished:
-            cycle = list(self._unfinished.values())[list(self._unfinished).index(key) :]
-            raise CircuitError(f"these files form an import cycle: {' -> '.join([*cycle, path])}")
-        limits.IMPORT_DEPTH.check(len(self._unfinished), Source(path).at())
-        self._opened.append(path)
-        self._unfinished[key] = path
-        try:
-            yield
-        finally:
-            del self._unfinished[key]
+    def refuse_unused_defines(self, main: Circuit | Expectation) -> None:
+        """Once all is read: a name is a mistake only if none of the job's files has it."""
+        main = main.circuit if isinstance(main, Reference) else main
+        where, known = (
+            (Source(main.file).at(), main.constants) if isinstance(main, Circuit) else (main.where, {})
+        )
+        for name in self._defines.unused:
+            message = f"cannot set '{name}': this file has no such const or parameter"
+            raise CircuitError(message, where, did_you_mean(str(name), known))
+
+    def _read_file(self, path: str, **overrides: Any) -> Circuit:
+        kind = format_of(path)
+        self.opened.append(path)
+        content = (path, read_bytes(path)) if kind.binary else (read_source(path),)
+        return self._read(kind, *content, **overrides)
+
+    def _read(self, kind: Format, *content: object, **overrides: Any) -> Circuit:
+        options = {
+            "defines": self._defines,
+            "top": self._top,
+            "cut_latches": self._cut_latches,
+            "loader": self,
+        }
+        taken = {name: overrides.get(name, options[name]) for name in kind.options}
+        with collector_paused():
+            circuit: Circuit = imported(kind.reader)(*content, **taken)
+        return circuit
 
 
-def _identity(path: str) -> str:
-    """The same text for every path to one file. A path that no file can have is refused when it is read."""
-    try:
-        return os.path.realpath(path)
-    except ValueError:
-        return path
+class _WatchedDefines(dict[str, object]):
+    """Notes which values a reader takes."""
+
+    def __init__(self, values: Defines) -> None:
+        super().__init__(values)
+        self.unused = dict.fromkeys(values)
+
+    def __getitem__(self, name: str) -> object:
+        self.unused.pop(name, None)
+        return super().__getitem__(name)

@@ -1,15 +1,15 @@
 """The table of netlist formats. A format's module is imported when one of its files is met."""
 
-import os
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from circuitsim.errors import CircuitError, Source
+from circuitsim.files import extension_of
 
 
 class Format(NamedTuple):
-    """`reader` and `writer` are `module.function`, within this package.
+    """`reader` and `writer` are `module.function`, within circuitsim.
 
     A reader takes a Source, and the keywords in `options`. A `binary` one takes the file's name and bytes.
     A writer takes a Circuit and gives text or bytes.
@@ -21,23 +21,25 @@ class Format(NamedTuple):
     binary: bool = False
 
 
-_VERILOG = Format("verilog.reader.read", "verilog.writer.write", ("defines", "top", "cut_latches", "loader"))
+_VERILOG = Format(
+    "formats.verilog.reader.read", "formats.verilog.writer.write", ("defines", "top", "cut_latches", "loader")
+)
 
 FORMATS = {
-    ".circ": Format("circ.read", "circ.write", ("defines", "loader")),
-    ".bench": Format("bench.read", "bench.write", ("cut_latches",)),
-    ".blif": Format("blif.reader.read", "blif.writer.write", ("top", "cut_latches")),
-    ".aig": Format("aiger.reader.read", "aiger.writer.write_binary", ("cut_latches",), binary=True),
-    ".aag": Format("aiger.reader.read", "aiger.writer.write_ascii", ("cut_latches",), binary=True),
+    ".circ": Format("lang.parse_circuit", "lang.write_circ", ("defines", "loader")),
+    ".bench": Format("formats.bench.read", "formats.bench.write", ("cut_latches",)),
+    ".blif": Format("formats.blif.reader.read", "formats.blif.writer.write", ("top", "cut_latches")),
+    ".aig": Format(
+        "formats.aiger.reader.read", "formats.aiger.writer.write_binary", ("cut_latches",), binary=True
+    ),
+    ".aag": Format(
+        "formats.aiger.reader.read", "formats.aiger.writer.write_ascii", ("cut_latches",), binary=True
+    ),
     ".v": _VERILOG,
     ".sv": _VERILOG,
-    ".th": Format("th.read", "th.write"),
-    ".pla": Format("pla.read", "pla.write"),
+    ".th": Format("formats.th.read", "formats.th.write"),
+    ".pla": Format("formats.pla.read", "formats.pla.write"),
 }
-
-
-def extension_of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
 
 
 def format_of(path: str, extension: str | None = None) -> Format:
@@ -53,5 +55,5 @@ def format_of(path: str, extension: str | None = None) -> Format:
 
 def imported(name: str) -> Callable[..., Any]:
     module, _, function = name.rpartition(".")
-    found: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), function)
+    found: Callable[..., Any] = getattr(import_module(f"circuitsim.{module}"), function)
     return found

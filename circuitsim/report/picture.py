@@ -1,12 +1,11 @@
 """A picture that can be saved in several formats, and the colours that all pictures share."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
 from circuitsim.errors import CircuitError, Source
-from circuitsim.files import PathLike, replacing
+from circuitsim.files import PathLike, extension_of, write_file
 
 # Blue and vermilion stay apart under every common kind of colour blindness.
 BLUE = "#0b66b2"
@@ -39,13 +38,11 @@ class Picture:
 
     def save(self, path: PathLike) -> None:
         """Write the picture in the format that the extension of `path` names."""
-        format = os.path.splitext(path)[1][1:].lower()
+        format = extension_of(path)[1:]
         if format not in self.formats:
             extensions = ", ".join(f".{known}" for known in self.formats)
             raise CircuitError(f"the picture's name must end in one of {extensions}", Source(str(path)).at())
-        content = self._render(format)
-        with replacing(path) as file:
-            file.write(content)
+        write_file(path, self._render(format))
 
     def inline_svg(self) -> str:
         """The picture as an element for a page that may hold others, so without the ids of its groups."""

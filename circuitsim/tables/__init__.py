@@ -7,15 +7,16 @@ into rows or a cover.
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from circuitsim.circuit.expectations import Table
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Location, Source
-from circuitsim.files import PathLike, read_source
+from circuitsim.files import PathLike, extension_of, read_source
 from circuitsim.tables import delimited, logisim, markdown, nand2tetris, pla, plain, truth
 from circuitsim.tables.arrays import ArrayTable
 from circuitsim.tables.base import BaseTable
+
+__all__ = ["TABLE_EXTENSIONS", "ArrayTable", "inline_table", "read_table", "table_ports"]
 
 
 def _read_txt(text: str, start: Location) -> BaseTable:
@@ -36,7 +37,7 @@ TABLE_EXTENSIONS = tuple(_READERS)
 
 def read_table(path: PathLike) -> Table:
     """The table in a file, whose extension gives its format."""
-    reader = _READERS.get(os.path.splitext(path)[1].lower())
+    reader = _READERS.get(extension_of(path))
     if reader is None:
         hint = f"a table's name ends in one of {' '.join(TABLE_EXTENSIONS)}"
         raise CircuitError("this is not a table file", Source(os.fspath(path)).at(), hint)
@@ -49,11 +50,6 @@ def inline_table(text: str, where: Location) -> Table:
     table = plain.read(text, where)
     table.where = where
     return table
-
-
-def array_table(X: Any, Y: Any) -> Table:
-    """Inputs and labels, each with a row for each sample and a column for each bit or for each port."""
-    return ArrayTable(X, Y)
 
 
 def table_ports(table: Table, outputs: Sequence[str] | None = None) -> tuple[Ports, Ports]:

@@ -12,6 +12,9 @@ from circuitsim.circuit.model import Circuit
 from circuitsim.engine.columns import evaluate_columns
 from circuitsim.engine.control import Control
 from circuitsim.engine.costs import operation_count
+from circuitsim.engine.enumeration import RowFinder, Rows, tally_plan
+from circuitsim.engine.plan import Plan
+from circuitsim.engine.query import Tally
 from circuitsim.logic.bits import transpose
 from circuitsim.verify.checks import AnyCheck, Check, Checks, WordCheck
 from circuitsim.verify.options import Options
@@ -37,6 +40,11 @@ class Job:
     @property
     def threads(self) -> int:
         return self.cluster.threads if self.cluster else self.control.threads
+
+    def tally(self, plan: Plan, wanted: Sequence[int], task: str, find_rows: RowFinder) -> tuple[Tally, Rows]:
+        """Carry out a plan: on the cluster, if there is one and the plan is long enough."""
+        run = self.cluster.tally_plan if self.cluster and self.cluster.repays(plan) else tally_plan
+        return run(plan, wanted, self.control, f"{task} 2^{len(plan.places)} rows", find_rows)
 
     def questions(self, todo: Sequence[AnyCheck]) -> Questions:
         bits = [check for check in todo if isinstance(check, Check)]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
@@ -10,6 +12,7 @@ from typing import Any
 from circuitsim.circuit.numbers import Number, exact
 from circuitsim.engine.control import Progress
 from circuitsim.engine.enumeration import MOST_INPUTS
+from circuitsim.engine.plan import BACKENDS
 from circuitsim.errors import CircuitError, did_you_mean
 
 METHODS = ("auto", "exhaustive", "bdd", "sat", "sample")
@@ -59,7 +62,7 @@ class Options:
         for name, choices in (
             ("match", ("name", "position")),
             ("method", METHODS),
-            ("backend", (None, "interpreter", "tape", "nest")),
+            ("backend", (None, *BACKENDS)),
         ):
             if getattr(self, name) not in choices:
                 listed = ", ".join(choice for choice in choices if choice)
@@ -70,7 +73,7 @@ class Options:
         for name, most in self.maximums.items():
             if most < 0:
                 raise CircuitError(f"the maximum {name} cannot be negative")
-        if self.timeout is not None and not (isinstance(self.timeout, Real) and float(self.timeout) > 0):
+        if self.timeout is not None and not (isinstance(self.timeout, Real) and self.seconds > 0):
             raise CircuitError("the timeout must be more than 0 seconds")
         if self.only is not None and not isinstance(self.only, Iterable):
             raise CircuitError("only takes names of gates, such as 'NAND,PERCEPTRON'")
@@ -80,6 +83,11 @@ class Options:
             isinstance(self.samples, Integral) and 1 <= int(self.samples) <= 1 << MOST_INPUTS
         ):
             raise CircuitError(f"samples must be a whole number from 1 to 2^{MOST_INPUTS}")
+
+    @property
+    def seconds(self) -> float:
+        """The timeout, where no timeout is an endless one."""
+        return math.inf if self.timeout is None else float(min(self.timeout, sys.float_info.max))
 
     @property
     def minimums(self) -> dict[str, Number]:

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
-from circuitsim import formats
 from circuitsim.circuit.builder import collector_paused
-from circuitsim.circuit.defines import SharedDefines, refuse_unused
-from circuitsim.circuit.expectations import Expectation, Reference, Table
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine.control import Control, thread_count
 from circuitsim.engine.timeout import TimeUp, interrupted_at
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import PathLike
-from circuitsim.verify.checks import Checks, build_checks
+from circuitsim.verify.checks import AnyCheck
+from circuitsim.verify.given import read_given
 from circuitsim.verify.job import Job
 from circuitsim.verify.listed import score_listed
 from circuitsim.verify.options import Options
@@ -28,6 +25,7 @@ from circuitsim.verify.remarks import circuit_notes, forbidden_gates
 from circuitsim.verify.scores import Report
 from circuitsim.verify.verdicts import judge
 
+_Check = TypeVar("_Check", bound=AnyCheck)
 _GRACE_SECONDS = 0.5
 """Methods watch the clock and hand in what they have. One that overruns by this much is interrupted."""
 
@@ -39,18 +37,16 @@ def verify(circuit: Circuit | PathLike, **keywords: Any) -> Report:
     and `min_accuracy=`; `Options` lists them all.
     """
     options = Options.from_keywords(keywords)
-    if options.defines and not isinstance(options.defines, SharedDefines):
-        options = replace(options, defines=SharedDefines(options.defines))
-    deadline = time.monotonic() + float(options.timeout or math.inf)
+    deadline = time.monotonic() + options.seconds
     control = Control(thread_count(options.threads), deadline, backend=options.backend)
     if options.progress:
         control = replace(control, progress=options.progress)
     job = None
     try:
         with interrupted_at(deadline), collector_paused():
-            if not isinstance(circuit, Circuit):
-                circuit = formats.load(circuit, allow_imports=not options.no_import, **_loading(options))
-            job = Job(lower_checks(circuit, options), options, control)
+            given = read_given(circuit, options)
+            circuit = given.circuit
+            job = Job(given.checks(options.match == "position", options.signed), options, control)
             for listed in job.checks.listed:
                 score_listed(job, listed)
     except TimeUp:
@@ -77,74 +73,6 @@ def _cut_short(job: Job) -> Report:
     )
 
 
-def _loading(options: Options) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("defines", "top", "cut_latches", "opened")}
-
-
-def lower_checks(circuit: Circuit, options: Options) -> Checks:
-    expectations = [_expectation(given, options) for given in _each(options.expect)]
-    if isinstance(options.defines, SharedDefines):
-        refuse_unused(options.defines.unused, circuit.constants, Source(circuit.file).at())
-    if formulas := _each(options.formula):
-        from circuitsim.lang import parse_formula
-
-        if not all(isinstance(text, str) for text in formulas):
-            raise CircuitError("formula takes text, such as 'p = a * b', or a list of texts")
-        expectations += [parse_formula(text, circuit) for text in formulas]
-    samples = _samples(options)
-    by_position = options.match == "position"
-    checks = build_checks(
-        circuit,
-        expectations if expectations or samples else circuit.expectations,
-        by_position,
-        options.signed,
-    )
-    for table in samples:
-        checks.add_samples(table.samples(circuit, by_position=by_position), table.where)
-    return checks
-
-
-def _each(given: Any) -> Sequence[Any]:
-    """An option that repeats takes a list or a plain tuple, or one value alone."""
-    return () if given is None else given if type(given) in (list, tuple) else [given]
-
-
-def _expectation(given: Any, options: Options) -> Expectation:
-    if isinstance(given, Circuit):
-        return Reference(given, Source(given.file).at())
-    if isinstance(given, str | os.PathLike):
-        return formats.load_expectation(given, **_loading(options))
-    if not hasattr(given, "where") or callable(given.where):
-        raise CircuitError(f"expect takes paths and circuits, not {type(given).__name__}")
-    expectation: Expectation = given
-    return expectation
-
-
-def _samples(options: Options) -> list[Table]:
-    given = _each(options.data)
-    if not given:
-        return []
-    from circuitsim.tables import array_table, read_table
-
-    if (
-        type(given) is tuple
-        and len(given) == 2
-        and not any(isinstance(part, str | os.PathLike) for part in given)
-    ):
-        given = [given]
-    tables = []
-    for item in given:
-        if isinstance(item, str | os.PathLike):
-            if options.opened is not None:
-                options.opened.append(os.fspath(item))
-            tables.append(read_table(item))
-        elif isinstance(item, tuple) and len(item) == 2:
-            tables.append(array_table(*item))
-        else:
-            raise CircuitError("data takes a path, a tuple (X, Y), or a list of those")
-    return tables
-
-
 def _score(job: Job) -> None:
     options, checks = job.options, job.checks
     todo = [*checks.bits, *(checks.words if options.wants_errors else ())]
@@ -161,7 +89,7 @@ def _score(job: Job) -> None:
 
 def _report(job: Job) -> Report:
     checks, options, circuit = job.checks, job.options, job.checks.circuit
-    bits = sorted([*checks.bits, *_beyond(job.scores, checks.bits)], key=lambda check: check.expectation)
+    bits = _in_given_order(checks.bits, job.scores)
     scores = tuple(job.scores[check] for check in bits)
     scoring = {check.expectation for check, score in zip(bits, scores) if not score.scores_nothing}
     for number, where in enumerate(checks.places):
@@ -169,8 +97,7 @@ def _report(job: Job) -> Report:
             raise CircuitError("this expectation scores no row at all", where)
     errors = None
     if options.wants_errors:
-        buses = sorted([*checks.words, *_beyond(job.errors, checks.words)], key=lambda bus: bus.expectation)
-        errors = tuple(job.errors[bus] for bus in buses)
+        errors = tuple(job.errors[bus] for bus in _in_given_order(checks.words, job.errors))
         if scores and options.maximums and not errors:
             raise CircuitError(
                 "a bound on mae or wce needs a checked bus, and only single bits are checked",
@@ -187,7 +114,8 @@ def _report(job: Job) -> Report:
     )
 
 
-def _beyond(found: Any, known: Sequence[Any]) -> list[Any]:
-    """The checks that were made from listed rows."""
-    logical = set(known)
-    return [check for check in found if check not in logical]
+def _in_given_order(lowered: Sequence[_Check], scored: Iterable[_Check]) -> list[_Check]:
+    """The checks that were lowered, and those that scoring made from listed rows."""
+    known = set(lowered)
+    listed = [check for check in scored if check not in known]
+    return sorted([*lowered, *listed], key=lambda check: check.expectation)

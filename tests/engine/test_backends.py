@@ -9,17 +9,17 @@ from hypothesis import strategies as st
 
 from circuitsim.engine.columns import evaluate_columns
 from circuitsim.engine.control import Control
-from circuitsim.engine.enumeration import enumerate_rows, plan_enumeration
+from circuitsim.engine.enumeration import example_rows, plan_enumeration, tally_plan
 from circuitsim.engine.query import Deviation, Query
-from circuitsim.logic.bits import ones, set_bits, transpose
+from circuitsim.logic.bits import set_bits, transpose
 
 BACKENDS = ["interpreter", "tape", "nest"]
 
 
 def enumerated(query, backend, threads=2):
     control = Control(threads, backend=backend)
-    plan = plan_enumeration(query, ones(len(query.program.inputs)), control)
-    return enumerate_rows(plan, range(len(query.signals)), control)
+    plan = plan_enumeration(query, range(len(query.program.inputs)), control)
+    return tally_plan(plan, range(len(query.signals)), control, "", example_rows)
 
 
 @settings(max_examples=40)

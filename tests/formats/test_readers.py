@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import circuitsim as cs
+from circuitsim.formats import FileLoader
 
 BLIF = ".model m|.inputs p q|.outputs r|"
 BENCH = "INPUT(p)|INPUT(q)|OUTPUT(r)|"
@@ -131,10 +132,10 @@ def test_import_cycles_are_refused(write):
 def test_imports_are_listed_and_can_be_forbidden(write):
     part = write("part.bench", "INPUT(a)\nOUTPUT(y)\ny = NOT(a)")
     main, opened = write("main.circ", 'import "part.bench" as part\ny = part(x)'), []
-    assert cs.evaluate(cs.load(main, opened=opened), {"x": 0}) == {"y": 1}
+    assert cs.evaluate(FileLoader(opened=opened).load(main), {"x": 0}) == {"y": 1}
     assert opened == [str(main), str(part)]
     with pytest.raises(cs.CircuitError, match="import"):
-        cs.load(main, allow_imports=False)
+        FileLoader().circuit(main, allow_imports=False)
 
 
 def test_convert_command(cli, write, tmp_path):
@@ -156,3 +157,12 @@ def test_a_floating_blif_wire_matters_only_where_an_output_reads_it():
 def test_an_empty_file_is_no_circuit(format):
     with pytest.raises(cs.CircuitError):
         cs.parse("\n", format=format)
+
+
+def test_convert_does_not_flatten_a_file_onto_itself_or_onto_what_it_imports(cli, write):
+    library = write("lib.circ", "circuit f(a) -> y { y = NOT(a) }")
+    main = write("main.circ", 'import "lib.circ"\ny = f(a)  # Mine.\nexpect y = 1 - a')
+    for path in (main, library):
+        before = path.read_text()
+        assert "this file is an input" in cli("convert", main, path).stderr
+        assert path.read_text() == before

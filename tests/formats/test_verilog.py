@@ -8,6 +8,7 @@ import pytest
 
 import circuitsim as cs
 from circuitsim import limits
+from circuitsim.formats import FileLoader
 
 
 def module(body, ports="input [3:0] a, b, output reg [7:0] y"):
@@ -76,12 +77,14 @@ def test_includes_obey_the_ban_on_imports(write):
     header, opened = write("value.vh", "`define VALUE 3\n"), []
     rest = "\nmodule m(output [1:0] y); assign y = `VALUE; endmodule"
     path = write("m.v", f'`include "value.vh"{rest}')
-    assert cs.evaluate(cs.load(path, opened=opened), {}) == {"y": 3}
+    assert cs.evaluate(FileLoader(opened=opened).load(path), {}) == {"y": 3}
     assert opened == [str(path), str(header)]
     with pytest.raises(cs.CircuitError, match="no-import"):
-        cs.load(path, allow_imports=False)
+        FileLoader().circuit(path, allow_imports=False)
     with pytest.raises(cs.CircuitError):
-        cs.load(write("n.v", f'`define GET(x) `inc``x "value.vh"\n`GET(lude){rest}'), allow_imports=False)
+        FileLoader().circuit(
+            write("n.v", f'`define GET(x) `inc``x "value.vh"\n`GET(lude){rest}'), allow_imports=False
+        )
 
 
 def test_a_long_chain_loads():

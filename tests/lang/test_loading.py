@@ -3,14 +3,14 @@ from helpers import plain_columns
 
 import circuitsim as cs
 from circuitsim.circuit.expectations import Reference, Specification
-from circuitsim.formats import load_expectation
+from circuitsim.formats import FileLoader
 
 BENCH = "INPUT(x[1])\nINPUT(x[0])\nINPUT(e)\nOUTPUT(y)\nOUTPUT(e)\nn = NOT(x[0])\ny = XOR(x[1], n, e)\n"
 
 
 def error_in(path, **options):
     with pytest.raises(cs.CircuitError) as caught:
-        cs.load(path, **options)
+        FileLoader().circuit(path, **options)
     return caught.value
 
 
@@ -59,7 +59,7 @@ def test_each_file_is_read_once(write):
         write(f"{level}.circ", f'import "{level + 1}.circ"\nimport "./{level + 1}.circ"')
     write("25.circ", "circuit f(a) -> y { y = a }")
     opened = []
-    cs.load(write("main.circ", 'import "0.circ"\ny = f(a)'), opened=opened)
+    FileLoader(opened=opened).load(write("main.circ", 'import "0.circ"\ny = f(a)'))
     assert len(opened) == 27
 
 
@@ -81,10 +81,10 @@ def test_an_error_in_an_import_names_both_files(write):
 
 def test_a_circ_file_as_the_expectation(write):
     ports = "const N = 2\ninput a[N]\noutput y\n"
-    wanted = load_expectation(write("spec.circ", ports + "expect y = a == 0"), defines={"N": 3})
+    wanted = FileLoader({"N": 3}).expectation(write("spec.circ", ports + "expect y = a == 0"))
     assert isinstance(wanted, Specification)
     assert len(wanted.input_ports.bits) == 3
-    reference = load_expectation(write("good.circ", ports + 'y = NOR(*a)\nexpect "gone.csv"'))
+    reference = FileLoader().expectation(write("good.circ", ports + 'y = NOR(*a)\nexpect "gone.csv"'))
     assert isinstance(reference, Reference)
     main = write("main.circ", ports + 'y = AND(*NOT(a))\nexpect "spec.circ"\nexpect "good.circ"')
     assert cs.verify(main).verdict == "pass"
@@ -104,3 +104,17 @@ def test_a_define_may_belong_to_the_expectation_alone(write):
     assert cs.verify(circuit, expect=answer, defines={"N": 4}).verdict == "pass"
     with pytest.raises(cs.CircuitError, match="cannot set 'M'"):
         cs.verify(circuit, expect=answer, defines={"N": 4, "M": 4})
+
+
+@pytest.mark.parametrize("line", ['import "{}.circ" as other', 'expect "{}.circ"'])
+def test_a_netlist_named_twice_at_each_level_is_read_once(write, line):
+    for level in range(25):
+        second = line.format(f"./{level + 1}").replace("other", "again")
+        write(
+            f"{level}.circ",
+            f"input a\noutput y\n{line.format(level + 1)}\n{second}\n" + "y = a" * ("as" in line),
+        )
+    write("25.circ", "y = a")
+    loader = FileLoader()
+    loader.expectation(write("main.circ", 'input a\noutput y\nexpect "0.circ"'))
+    assert len(loader.opened) == 27

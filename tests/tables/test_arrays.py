@@ -4,7 +4,7 @@ from table_helpers import listed, sides
 
 import circuitsim as cs
 from circuitsim.errors import CircuitError
-from circuitsim.tables import array_table, table_ports
+from circuitsim.tables import ArrayTable, table_ports
 
 PORTS = sides("x[2] b -> y[2]")
 
@@ -19,22 +19,22 @@ PORTS = sides("x[2] b -> y[2]")
     ],
 )
 def test_a_column_for_each_bit_or_for_each_port(X, Y):
-    assert listed(array_table(X, Y).samples(PORTS), PORTS) == [(2, 1, 3), (1, 0, 2)]
+    assert listed(ArrayTable(X, Y).samples(PORTS), PORTS) == [(2, 1, 3), (1, 0, 2)]
 
 
 def test_values_past_64_bits():
     ports = sides("x[65] -> y")
-    assert listed(array_table([2**64 + 1], [1]).samples(ports), ports) == [(2**64 + 1, 1)]
+    assert listed(ArrayTable([2**64 + 1], [1]).samples(ports), ports) == [(2**64 + 1, 1)]
 
 
 def test_many_rows():
     X = np.random.default_rng(0).integers(0, 2, (9001, 3))
     wanted = [(a + 2 * b, c, a) for a, b, c in X.tolist()]
-    assert listed(array_table(X, X[:, 0]).samples(PORTS), PORTS) == wanted
+    assert listed(ArrayTable(X, X[:, 0]).samples(PORTS), PORTS) == wanted
 
 
 def test_implied_ports():
-    assert tuple(map(str, table_ports(array_table([[0, 1]], [1])))) == ("x0, x1", "y0")
+    assert tuple(map(str, table_ports(ArrayTable([[0, 1]], [1])))) == ("x0, x1", "y0")
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_implied_ports():
 )
 def test_refusals(X, Y, cause):
     with pytest.raises(CircuitError, match=cause):
-        array_table(X, Y).samples(PORTS)
+        ArrayTable(X, Y).samples(PORTS)
 
 
 def test_verify_scores_each_sample():

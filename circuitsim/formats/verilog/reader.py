@@ -65,7 +65,7 @@ def read(
     if isinstance(reading := answers[0], CircuitError):
         raise reading
     for name in reading.parameters.keys() & defines.keys():
-        defines[name]  # Taking a value is what tells SharedDefines that the name is no mistake.
+        defines[name]  # Taking a value is what tells the loader that the name is no mistake.
     constants = {name: value for name, value in reading.parameters.items() if value is not None}
     return reading.netlist.finish(constants=constants)
 

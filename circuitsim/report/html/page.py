@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from circuitsim.errors import CircuitError, missing_extra
-from circuitsim.files import PathLike, write_text
+from circuitsim.files import PathLike, write_file
 from circuitsim.report.html import scores as html_scores
 from circuitsim.report.html.pictures import Pictures
 from circuitsim.report.markup import Cell, Html, joined, table, tag
@@ -40,7 +40,7 @@ def write_html(
     head = tag("head", _HEAD, tag("title", f"{title} · circuitsim"), tag("style", _asset("page.css")))
     content = [tag("h1", "circuitsim report"), *_overview(outcomes), *sections, *_footer(len(reports))]
     body = tag("body", *content, tag("script", _asset("page.js")))
-    write_text(path, f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n")
+    write_file(path, f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n")
 
 
 def _asset(name: str) -> Html:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from circuitsim.engine.enumeration import MOST_INPUTS, enumerate_rows, plan_enumeration
+from circuitsim.engine.enumeration import MOST_INPUTS, example_rows, plan_enumeration
 from circuitsim.errors import CircuitError
+from circuitsim.logic.bits import set_bits
 from circuitsim.verify.checks import AnyCheck, Check
 from circuitsim.verify.groups import Group, group_checks, supports_of
 from circuitsim.verify.job import Job
@@ -35,7 +36,7 @@ class Enumeration:
         self._job, self._group = job, group
         self._questions = job.questions(group.checks)
         control = replace(job.control, threads=job.threads)
-        self._plan = plan_enumeration(self._questions.query, group.support, control)
+        self._plan = plan_enumeration(self._questions.query, list(set_bits(group.support)), control)
         self.seconds = self._plan.seconds(job.threads)
 
     def run(self) -> None:
@@ -43,8 +44,7 @@ class Enumeration:
         wanted = {
             check: questions.wrong_index(check) for check in self._group.checks if isinstance(check, Check)
         }
-        spread = job.cluster and job.cluster.repays(self._plan) and job.cluster.enumerate_rows
-        tally, rows = (spread or enumerate_rows)(self._plan, list(wanted.values()), job.control)
+        tally, rows = job.tally(self._plan, list(wanted.values()), "checking", example_rows)
         examples = job.wrong_rows({check: rows.get(index, ()) for check, index in wanted.items()})
         if tally.rows < 1 << width:
             job.notes.append(f"the enumeration stopped after {tally.rows:,} of 2^{width} rows")

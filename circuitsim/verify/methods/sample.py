@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import islice
-from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitsim.engine.columns import Evaluator
-from circuitsim.engine.control import run_shards
-from circuitsim.engine.costs import Estimate, prefers_tape
-from circuitsim.engine.enumeration import EXAMPLES, Findings, Plan
+from circuitsim.engine.columns import ColumnEvaluator
+from circuitsim.engine.costs import Estimate, prefers_compiling
+from circuitsim.engine.enumeration import EXAMPLES, Findings, Rows
 from circuitsim.engine.interpreter import Interpreter, tally_values
+from circuitsim.engine.plan import Plan
 from circuitsim.engine.query import Query, Runner, Tally
 from circuitsim.engine.tape_kernel import BLOCK_BITS, SLOT_BYTES
 from circuitsim.logic.bits import row_at, set_bits
 from circuitsim.verify.checks import AnyCheck, Check
-from circuitsim.verify.groups import supports_of
 from circuitsim.verify.intervals import CONFIDENCE, ratio_intervals
 from circuitsim.verify.job import Job
 from circuitsim.verify.scores import OutputScore
@@ -37,10 +34,10 @@ def score(job: Job, todo: Sequence[AnyCheck]) -> None:
     if not todo:
         return
     program, questions = job.checks.program, job.questions(todo)
-    places = list(set_bits(reduce(or_, supports_of(program, todo).values())))
-    plan = _plan(job, questions.query.over([program.inputs[place] for place in places]))
+    inputs = program.inputs_behind(questions.query.roots)
+    plan, places = _plan(job, questions.query.over(inputs)), list(map(program.place_of, inputs))
     wanted = {check: questions.wrong_index(check) for check in todo if isinstance(check, Check)}
-    tally, found = _draw(job, plan, list(wanted.values()))
+    tally, found = job.tally(plan, list(wanted.values()), "sampling", sampled_rows)
     if not tally.rows:
         return
     rows = {
@@ -86,7 +83,7 @@ def _plan(job: Job, query: Query) -> Plan:
     """Sampling is planned as the enumeration of the draws' numbers, so that it is sharded in the same way."""
     estimate, samples = Estimate(query), job.options.samples
     most_bits = max((int(samples) - 1).bit_length(), BLOCK_BITS) if samples else _USUAL_BITS
-    compiled = prefers_tape(estimate, 1 << most_bits, job.control)
+    compiled = prefers_compiling(estimate, 1 << most_bits, job.control)
     row_seconds = estimate.tape_row() if compiled else estimate.interpreter_row()
     row_seconds += _DRAW_SECONDS * len(query.program.inputs)
     bits = (
@@ -96,19 +93,6 @@ def _plan(job: Job, query: Query) -> Plan:
     )
     make_runner = partial(Sampler, seed=int(job.options.seed), compiled=compiled)
     return Plan(query, range(bits), make_runner, row_seconds, estimate.tape(0, 1), compiled)
-
-
-def _draw(job: Job, plan: Plan, wanted: Sequence[int]) -> tuple[Tally, dict[int, list[int]]]:
-    task = f"sampling 2^{len(plan.places)} rows"
-    if job.cluster and job.cluster.repays(plan):
-        return job.cluster.enumerate_rows(plan, wanted, job.control, task, sampled_rows)
-    control = job.control if plan.threaded else replace(job.control, threads=1)
-    control.progress(task, 0, plan.seconds(control.threads))
-    runner, findings = plan.start(), Findings(plan.query, wanted)
-    bits = plan.shard_bits(runner)
-    shards = 1 << len(plan.places) - bits
-    run_shards(shards, lambda shard: runner.tally(shard << bits, bits), findings.absorb, control, task)
-    return findings.tally, sampled_rows(plan, runner, bits, findings)
 
 
 class Sampler:
@@ -150,13 +134,15 @@ class Sampler:
         return stream.random_raw(blocks * self._block_bytes // 8)
 
 
-def sampled_rows(plan: Plan, runner: Runner, shard_bits: int, findings: Findings) -> dict[int, list[int]]:
+def sampled_rows(plan: Plan, runner: Runner, shard_bits: int, findings: Findings) -> Rows:
     """For each wanted signal, the first few rows drawn that make it 1, numbered over the query's inputs."""
     assert isinstance(runner, Sampler)
-    found: dict[int, list[int]] = {index: [] for index, shards in findings.shards.items() if shards}
+    found: Rows = {index: [] for index, shards in findings.shards.items() if shards}
     if not found:
         return {}
-    evaluate = Evaluator(plan.query.program, [plan.query.signals[index] for index in found], 1 << BLOCK_BITS)
+    evaluate = ColumnEvaluator(
+        plan.query.program, [plan.query.signals[index] for index in found], 1 << BLOCK_BITS
+    )
 
     def search(start: int, bits: int, indexes: Sequence[int]) -> None:
         if not (indexes := [index for index in indexes if len(found[index]) < EXAMPLES]):

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from circuitsim import formats, lang
-from circuitsim.circuit.defines import SharedDefines
 from circuitsim.circuit.model import ALIAS, Circuit
 from circuitsim.circuit.numbers import Number, exact, for_json
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.errors import CircuitError, Location, Source
-from circuitsim.files import PathLike, read_bytes, refuse_overwrite, text_source, write_text
+from circuitsim.files import PathLike, extension_of, read_bytes, refuse_overwrite, write_file
 from circuitsim.formats.loading import FileLoader
+from circuitsim.formats.registry import format_of
 from circuitsim.verify import verify
+from circuitsim.verify.given import read_given
 from circuitsim.verify.options import Options
-from circuitsim.verify.scores import REPORT_FORMAT
-from circuitsim.verify.verification import lower_checks
+from circuitsim.verify.scores import REPORT_FORMAT, Report
 from circuitsim.weights.fitting import rule_entry
 from circuitsim.weights.repair.adjustment import distance, natural_step
 from circuitsim.weights.repair.retyping import edited, relocation, reweighting
@@ -92,23 +91,25 @@ def repair(
     Numbers move in multiples of `step`, by default the last decimal place that the gate uses. `expect`,
     `formula` and `data` replace the file's own expectations, as in `verify`.
     """
-    if isinstance(path, Circuit) or not os.fspath(path).lower().endswith(".circ"):
+    if isinstance(path, Circuit) or extension_of(path) != ".circ":
         hint = "`circuitsim convert` turns any netlist into one"
         raise CircuitError(
             "a repair edits the text of a file, so it needs the path of a .circ file", hint=hint
         )
     opened: list[str] = []
-    defines = SharedDefines(defines or {})
     loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
-    checking = {"expect": expect, "formula": formula, "data": data, "timeout": timeout, **loading}
-    options, deadline = Options(**checking), time.monotonic() + timeout
-    circuit = formats.load(path, **loading)
+    options = Options(expect, formula, data, timeout=timeout, **loading)
+    deadline, given = time.monotonic() + options.seconds, read_given(path, options)
+    circuit, check = (
+        given.circuit,
+        partial(verify, expect=given.expectations, data=given.samples, timeout=timeout),
+    )
     name, where, wires = _call_of(circuit, gate)
     before = circuit.gate(name)
     step = natural_step(before.rule) if step is None else exact(step)
     if step <= 0:
         raise CircuitError("the step must be more than 0")
-    checks = lower_checks(circuit, options)
+    checks = given.checks()
     if not checks.places:
         hint = "add an 'expect' line, or give --expect or --formula"
         raise CircuitError(
@@ -117,16 +118,17 @@ def repair(
     if output is not None:
         check_extension(output)
         refuse_overwrite([output], opened[1:])
-    own_checks = all(isinstance(given, list | tuple) and not given for given in (expect, formula, data))
-    result = Repair(circuit.file, name, where, "unproven", len(wires), step, before, own_checks)
+    result = Repair(circuit.file, name, where, "unproven", len(wires), step, before, not given.replaces_own)
     try:
-        found = RepairSearch(Testbench(checks), wires, partial(verify, **checking), step, deadline).run()
+        found = RepairSearch(Testbench(checks), wires, check, step, deadline).run()
     except OutOfTime:
         return result
     if isinstance(found, Refutation):
         return replace(result, verdict="impossible", needs=found.needs, proof=found.proof)
     verdict: Literal["unchanged", "repaired"] = "unchanged" if found == before.rule else "repaired"
-    return _saved(replace(result, verdict=verdict, after=found.on(before.inputs)), output, checking)
+    return _saved(
+        replace(result, verdict=verdict, after=found.on(before.inputs)), output, FileLoader(**loading), check
+    )
 
 
 def _call_of(circuit: Circuit, name: str) -> tuple[str, Location, list[str]]:
@@ -157,21 +159,21 @@ def _call_of(circuit: Circuit, name: str) -> tuple[str, Location, list[str]]:
     return name, where, wires
 
 
-def _saved(result: Repair, output: PathLike | None, checking: Mapping[str, Any]) -> Repair:
+def _saved(
+    result: Repair, output: PathLike | None, loader: FileLoader, check: Callable[..., Report]
+) -> Repair:
     """`result` with the edited text, which is read back and verified before it is written."""
     assert result.after
     path = result.file if output is None else os.fspath(output)
     typed = read_bytes(result.file).decode()
     edits = reweighting(typed, result.where, result.before.rule, result.after.rule)
     text = edited(typed, [*edits, *relocation(typed, result.where.source, os.path.dirname(path))])
-    loader = FileLoader(checking["defines"], checking["cut_latches"])
-    source = text_source(path, text.removeprefix("\ufeff"))
-    circuit = lang.parse_circuit(source, defines=checking["defines"], loader=loader)
-    verdict = verify(circuit, **checking).verdict
+    circuit = loader.parse(path, text, format_of(path))
+    verdict = check(circuit).verdict
     if verdict == "unproven":
         return replace(result, verdict="unproven", after=None)
     if verdict != "pass":
         raise CircuitError("the edited file failed its check, so nothing was written", result.where)
     if output is not None:
-        write_text(output, text)
+        write_file(output, text)
     return replace(result, circuit=circuit, text=text, written=() if output is None else (path,))

@@ -20,7 +20,7 @@ from circuitsim.circuit.matching import HasPorts
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine import evaluate_columns
 from circuitsim.errors import CircuitError, Source
-from circuitsim.files import PathLike, read_bytes, refuse_overwrite, write_text
+from circuitsim.files import PathLike, read_bytes, refuse_overwrite, write_file
 from circuitsim.formats.loading import FileLoader
 from circuitsim.logic.bits import counting_columns
 from circuitsim.logic.packing import to_columns, to_rows
@@ -89,7 +89,7 @@ def publish(
         raise CircuitError(f"the result {cause}, so nothing was written", Source(target.file).at(), hint)
     files = {} if output is None else {path: text} | attachment.companions
     for name in reversed(files):
-        write_text(name, files[name])
+        write_file(name, files[name])
     return Published(text, reloaded, report, tuple(files))
 
 
@@ -102,7 +102,7 @@ class _Attachment(FileLoader):
         self._target, self._output = target, output
         self._named: dict[str, Expectation] = {}
 
-    def expectation(self, path: str, top: str | None = None) -> Expectation:
+    def expectation(self, path: PathLike) -> Expectation:
         return self._named[os.path.realpath(path)]
 
     def lines(self, expectation: Expectation, ports: HasPorts) -> Iterator[str]:

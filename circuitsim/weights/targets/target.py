@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from circuitsim import formats, lang, tables
+from circuitsim import lang, tables
 from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.expectations import Expectation, Formula, Reference, Rows, Specification
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import PathLike, text_source
+from circuitsim.formats import FileLoader
 from circuitsim.lang.names import RESERVED, SOFT_KEYWORDS
 from circuitsim.tables.base import Sides
 from circuitsim.verify.checks import Checks, build_checks
@@ -81,7 +82,7 @@ def load_target(
     `outputs` names a table's output columns. With formulas, it and `inputs` declare the ports.
     """
     names = [name.strip() for name in outputs.split(",")] if isinstance(outputs, str) else outputs
-    opened: list[str] = []
+    loader = FileLoader(defines, top, cut_latches)
     expectation: Expectation
     if bool(formula) == (source is not None):
         raise CircuitError("give either a file or a formula")
@@ -95,14 +96,12 @@ def load_target(
     elif isinstance(source, Circuit):
         expectation = Reference(source, Source(source.file).at())
     elif isinstance(source, tuple):
-        expectation = tables.array_table(*source)
+        expectation = tables.ArrayTable(*source)
     elif top is not None:
-        netlist = formats.load(source, defines=defines, top=top, cut_latches=cut_latches, opened=opened)
-        expectation = Reference(netlist, Source(os.fspath(source)).at())
+        expectation = Reference(loader.load(source), Source(os.fspath(source)).at())
     else:
-        expectation = formats.load_expectation(
-            source, defines=defines, cut_latches=cut_latches, opened=opened
-        )
+        expectation = loader.expectation(source)
+        loader.refuse_unused_defines(expectation)
     where, samples = expectation.where, None
     if isinstance(expectation, Reference | Specification):
         if as_samples or (names and source is not None):
@@ -115,7 +114,7 @@ def load_target(
         assert not isinstance(expectation, Formula)
         sides = Sides(*tables.table_ports(expectation, names))
         samples = expectation.samples(sides, by_position=False) if as_samples else None
-    return Target(where.source.name, *sides, expectation, samples, tuple(opened), has_options)
+    return Target(where.source.name, *sides, expectation, samples, tuple(loader.opened), has_options)
 
 
 def _of_formulas(formulas: Sequence[str], inputs: str | None, outputs: Sequence[str] | None) -> Expectation:

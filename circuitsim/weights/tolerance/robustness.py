@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from circuitsim import formats, limits
-from circuitsim.circuit.defines import SharedDefines
+from circuitsim import limits
 from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit
 from circuitsim.circuit.numbers import exact, spell
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.files import PathLike
+from circuitsim.verify.given import read_given
 from circuitsim.verify.options import Options
 from circuitsim.verify.scores import REPORT_FORMAT, as_float
-from circuitsim.verify.verification import lower_checks
 from circuitsim.weights.testbench import Testbench
 from circuitsim.weights.tolerance.slack import Slack, gate_slack
 from circuitsim.weights.tolerance.trials import Trials, run_trials
@@ -100,21 +99,19 @@ def tolerance(
     With `sigma`, also run `trials` in which each number is multiplied by 1 + a normal error of that
     standard deviation. `expect`, `formula` and `data` replace the circuit's expectations, as in `verify`.
     """
-    if sigma is not None:
-        defines = SharedDefines(defines or {})
-    loading: dict[str, Any] = {"defines": defines, "top": top, "cut_latches": cut_latches, "opened": opened}
     if sigma is not None and not (exact(sigma) >= 0 and trials > 0 and seed >= 0):
         raise CircuitError("trials must be positive, and neither sigma nor the seed can be negative")
     limits.TRIALS.check(trials)
-    if not isinstance(circuit, Circuit):
-        circuit = formats.load(circuit, **loading)
+    options = Options(expect, formula, data, defines=defines, top=top, cut_latches=cut_latches, opened=opened)
+    given = read_given(circuit, options)
+    circuit = given.circuit
     bounds = list(_bounds(circuit))
     ranked = tuple(sorted(bounds, key=_strength))
     if sigma is None:
         return Tolerance(circuit.file, ranked)
-    checks = lower_checks(circuit, Options(expect=expect, formula=formula, data=data, **loading))
+    checks = given.checks()
     if against_itself := not checks.places:
-        checks = lower_checks(circuit, Options(expect=circuit))
+        checks = read_given(circuit, Options(expect=circuit)).checks()
     safe = {bound.name: bound.tolerance for bound in bounds}
     outcome = run_trials(Testbench(checks, seed), safe, exact(sigma), trials, seed)
     if not outcome.outputs:
