@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
+from circuitsim.phrases import did_you_mean, printable
+
+_Found = TypeVar("_Found")
 _EXCERPT_WIDTH = 100
 
 
@@ -76,21 +79,17 @@ class CircuitError(Exception):
         return "\n".join(map(printable, lines))
 
 
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it cannot steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+def check_choice(option: str, given: object, choices: Sequence[str]) -> None:
+    if given not in choices:
+        raise CircuitError(f"{option} must be one of {', '.join(choices)}, not {given!r}")
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    """A hint that offers the known name nearest to `name`, if one is near."""
-    import difflib
-    from itertools import islice
-
-    by_folded = {other.casefold()[:80]: other for other in islice(known, 20_000) if other != name}
-    nearest = difflib.get_close_matches(name.casefold()[:80], by_folded, n=1)
-    return f"did you mean '{by_folded[nearest[0]]}'?" if nearest else None
+def look_up(name: str, by_name: Mapping[str, _Found], what: str) -> _Found:
+    """For `result["y"]`, which raises KeyError as any mapping does, but with the nearest name."""
+    if name not in by_name:
+        hint = did_you_mean(str(name), by_name)
+        raise KeyError(f"no {what} is called {name!r}{'; ' + hint if hint else ''}")
+    return by_name[name]
 
 
 def missing_extra(feature: str, extra: str) -> CircuitError:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from circuitsim import limits
 from circuitsim.circuit.builtins import COMPOSITE, check_input_count, default_rule
-from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit, Instance, Origin, undriven, wire_up
+from circuitsim.circuit.collector import collector_paused
+from circuitsim.circuit.mistakes import driven_input, two_drivers, undriven
+from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit, Instance, Origin, wire_up
+from circuitsim.circuit.naming import Namer
 from circuitsim.circuit.perceptron import Perceptron, Rule
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Location, Source
@@ -17,30 +18,22 @@ from circuitsim.errors import CircuitError, Location, Source
 if TYPE_CHECKING:
     import networkx as nx
 
-_MANY_OBJECTS = 500_000
 _CONSTANTS = (Rule((), 0), Rule((), -1))
 
 
-class CircuitBuilder:
+class CircuitBuilder(Namer):
     """`reserved` holds names that the caller may yet use, which made-up names must avoid."""
 
     def __init__(self, file: str = "<circuit>", reserved: Iterable[str] = ()) -> None:
         self.file = file
         self.gates: dict[str, Perceptron] = {}
         self.origins: dict[str, Origin] = {}
-        self._taken = set(reserved)
-        self._last_suffix: dict[str, int] = {}
         self._connections = 0
+        super().__init__(reserved, self.gates)
 
     def add(self, wire: str, gate: Perceptron, origin: Origin) -> str:
         if wire in self.gates:
-            first = self.origins[wire].where
-            lines = ""
-            if first and origin.where and first.line and first.line != origin.where.line:
-                lines = f", on lines {first.line} and {origin.where.line}"
-            raise CircuitError(
-                f"'{wire}' has two drivers{lines}", origin.where, related=[("first driven here", first)]
-            )
+            raise two_drivers(wire, self.origins[wire].where, origin.where)
         self.gates[wire] = gate
         self.origins[wire] = origin
         self._connections += len(gate.inputs)
@@ -49,15 +42,6 @@ class CircuitBuilder:
         if self._connections > limits.CONNECTIONS.most:
             raise limits.CONNECTIONS.error(origin.where)
         return wire
-
-    def fresh(self, stem: str) -> str:
-        """An unused name: `stem`, or else `stem` with a number."""
-        name = stem
-        while name in self._taken or name in self.gates:
-            suffix = self._last_suffix[stem] = self._last_suffix.get(stem, 1) + 1
-            name = f"{stem}_{suffix}"
-        self._taken.add(name)
-        return name
 
     def alias(
         self, wire: str, source: str, where: Location | None = None, instance: Instance | None = None
@@ -124,11 +108,7 @@ class CircuitBuilder:
                 seen.add(wire)
         for wire in inputs.bits:
             if wire in self.gates:
-                raise CircuitError(
-                    f"'{wire}' is an input, so it cannot be driven",
-                    self.origins[wire].where,
-                    related=[("declared here", place(wire))],
-                )
+                raise driven_input(wire, self.origins[wire].where, place(wire))
         with collector_paused():
             graph, order = wire_up(inputs.bits, self.gates, self.origins)
         for wire in outputs.bits:
@@ -161,19 +141,3 @@ def from_networkx(graph: nx.DiGraph[str], inputs: Iterable[str], outputs: Iterab
             origin = Origin()
         builder.add(wire, gate, origin)
     return builder.build(Ports.from_bits(inputs), Ports.from_bits(outputs))
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Building millions of small objects makes no garbage, yet the collector would scan them repeatedly."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            if gc.get_count()[0] > _MANY_OBJECTS:
-                # Straight to the oldest generation, sparing them a scan in each of the younger ones.
-                gc.freeze()
-                gc.unfreeze()
-            gc.enable()

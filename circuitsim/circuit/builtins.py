@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.errors import CircuitError, Location
+from circuitsim.phrases import counted
 
 PERCEPTRON = "PERCEPTRON"
 SINGLE = ("AND", "OR", "MAJ", "BUF", "NAND", "NOR", "NOT")
@@ -19,7 +20,7 @@ _FIXED_INPUTS = {"BUF": 1, "NOT": 1, "MUX": 3}
 def check_input_count(kind: str, count: int, where: Location | None = None) -> None:
     wanted = _FIXED_INPUTS.get(kind)
     if wanted is not None and count != wanted:
-        raise CircuitError(f"{kind} takes {wanted} input{'s' * (wanted > 1)}, not {count}", where)
+        raise CircuitError(f"{kind} takes {counted(wanted, 'input')}, not {count}", where)
     if count == 0:
         raise CircuitError(f"{kind} needs at least one input", where)
     if kind == "MAJ" and count % 2 == 0:

@@ -6,7 +6,8 @@ from typing import Any
 
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Port
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
+from circuitsim.phrases import counted, did_you_mean, listed
 
 
 def evaluate(circuit: Circuit, values: Mapping[str, int]) -> dict[str, int]:
@@ -57,13 +58,11 @@ def named_inputs(circuit: Circuit, names: Iterable[str]) -> list[Port]:
         ports.append(port)
     missing = [port.name for port in circuit.input_ports if not covered.issuperset(port.bits)]
     if missing:
-        raise CircuitError(f"no value is given for input{'s' * (len(missing) > 1)} {', '.join(missing)}")
+        raise CircuitError(f"no value is given for input{'s' * (len(missing) > 1)} {listed(missing)}")
     return ports
 
 
 def check_range(port: Port, lowest: int, highest: int) -> None:
     """A bus takes unsigned or two's complement values. On one bit, -1 is low, as in a bipolar gate."""
     if lowest < -(1 << port.width - 1) or highest >= 1 << port.width:
-        raise CircuitError(
-            f"the value given for '{port.name}' does not fit its {port.width} bit{'s' * (port.width > 1)}"
-        )
+        raise CircuitError(f"the value given for '{port.name}' does not fit its {counted(port.width, 'bit')}")

@@ -1,9 +1,11 @@
 """Pairing the ports of a reference or a table with a circuit's own."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from circuitsim.circuit.ports import Ports
-from circuitsim.errors import CircuitError, Location, did_you_mean
+from circuitsim.errors import CircuitError, Location
+from circuitsim.phrases import did_you_mean
 
 _POSITION_HINT = "to pair ports in declared order, use --match position"
 
@@ -31,15 +33,18 @@ def pair_ports(circuit: HasPorts, other: HasPorts, where: Location, *, by_positi
         ("output", circuit.output_ports, other.output_ports),
     ):
         if by_position or "none" in (ours.naming, theirs.naming):
-            pairs.append(_by_position(side, ours, theirs, where))
-            positional.append(f"{side}s")
+            pairs.append(pair_by_position(side, ours, theirs, where))
+            positional.append(side)
         else:
             pairs.append(_by_name(side, ours, theirs, where))
-    notes = (f"{where}: {' and '.join(positional)} are matched by position",) if positional else ()
-    return Pairing(pairs[0], pairs[1], notes)
+    return Pairing(pairs[0], pairs[1], position_notes(positional, where))
 
 
-def _by_position(side: str, ours: Ports, theirs: Ports, where: Location) -> dict[str, str]:
+def position_notes(sides: Sequence[str], where: Location) -> tuple[str, ...]:
+    return (f"{where}: {'s and '.join(sides)}s are matched by position",) if sides else ()
+
+
+def pair_by_position(side: str, ours: Ports, theirs: Ports, where: Location) -> dict[str, str]:
     if len(ours.bits) != len(theirs.bits):
         raise CircuitError(
             f"cannot match {side}s by position: this has {len(theirs.bits)} {side} bits "

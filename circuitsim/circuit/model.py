@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from circuitsim.circuit.builtins import PERCEPTRON
 from circuitsim.circuit.expectations import Expectation
+from circuitsim.circuit.mistakes import undriven
 from circuitsim.circuit.numbers import Number, exact
 from circuitsim.circuit.perceptron import Perceptron
 from circuitsim.circuit.ports import Ports
-from circuitsim.errors import CircuitError, Location, did_you_mean
+from circuitsim.errors import CircuitError, Location
+from circuitsim.phrases import did_you_mean
 
 if TYPE_CHECKING:
     # Imported where it is used, since the child process that reads Verilog makes gates but no graph.
@@ -76,6 +78,10 @@ class Circuit:
 
     def origins(self) -> dict[str, Origin]:
         return self._attribute("origin")
+
+    def driven(self) -> Iterator[tuple[str, Perceptron, Origin]]:
+        """Each driven wire, in `order`, with its gate and its origin."""
+        return zip(self.order, self.gates().values(), self.origins().values())
 
     def _attribute(self, name: str) -> dict[str, Any]:
         attributes = dict(self.graph.nodes.items())
@@ -155,10 +161,6 @@ def wire_up(
         earlier.add(wire)
     graph.add_edges_from((source, wire) for wire, gate in gates.items() for source in gate.inputs)
     return nx.freeze(graph), tuple(gates) if in_order else _sort(graph, gates, origins)
-
-
-def undriven(wire: str, where: Location | None, known: Iterable[str]) -> CircuitError:
-    return CircuitError(f"nothing drives '{wire}'", where, did_you_mean(str(wire), known))
 
 
 def _sort(

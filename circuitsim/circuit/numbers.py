@@ -1,7 +1,9 @@
 """Exact numbers: from what users type or pass, and back to text."""
 
+import math
 import numbers
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
@@ -48,6 +50,38 @@ def spell(value: Number) -> str:
 def for_json(value: Number) -> int | float:
     """An integer as it is, and a fraction as the nearest float, or the nearest integer where floats end."""
     return round(value) if value.denominator == 1 or not -1e300 < value < 1e300 else float(value)
+
+
+def as_float(ratio: Fraction | None) -> float | None:
+    """The nearest float, except that only 0 becomes 0.0 and only 1 becomes 1.0."""
+    if ratio is None:
+        return None
+    try:
+        nearest = float(ratio)
+    except OverflowError:
+        return math.nextafter(math.inf, 0)
+    return (
+        math.nextafter(nearest, 0.5 if ratio < 1 else 2)
+        if nearest in (0, 1) and ratio != nearest
+        else nearest
+    )
+
+
+def magnitude(value: Number) -> Number:
+    """`abs`, with a type that a checker can follow."""
+    return -value if value < 0 else value
+
+
+def nearest_float(value: Number) -> float:
+    """The nearest finite float, which is 0 only for 0."""
+    size = as_float(abs(Fraction(value))) or 0.0
+    return -size if value < 0 else size
+
+
+def scaled_to_integers(values: Sequence[Number]) -> tuple[list[int], int]:
+    """The values multiplied by their common denominator, and that denominator."""
+    scale = math.lcm(*{value.denominator for value in values})
+    return [value.numerator * (scale // value.denominator) for value in values], scale
 
 
 def _parse(text: str, where: Location | None) -> Fraction:

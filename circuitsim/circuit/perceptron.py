@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from circuitsim.circuit.numbers import Number, exact, spell
+from circuitsim.circuit.numbers import Number, exact, scaled_to_integers, spell
 from circuitsim.errors import CircuitError
 
 
@@ -35,11 +35,15 @@ class Rule:
         gate._rule = self
         return gate
 
+    @property
+    def whole_numbers(self) -> list[int]:
+        """The weights and then θ, all multiplied alike."""
+        return scaled_to_integers((*self.w, self.theta))[0]
+
     @cached_property
     def integer_form(self) -> IntegerForm:
         """The same decision in coprime integers. Fractions and both flags end here."""
-        scale = math.lcm(*{weight.denominator for weight in self.w})
-        weights = [weight.numerator * (scale // weight.denominator) for weight in self.w]
+        weights, scale = scaled_to_integers(self.w)
         theta = self.theta * scale
         if self.bipolar:
             theta += sum(weights)
@@ -107,7 +111,10 @@ class Perceptron:
         return sum(weight * (1 if bit else low) for weight, bit in zip(self.w, bits, strict=True))
 
     def fires(self, bits: Sequence[int]) -> bool:
-        total = self.weighted_sum(bits)
+        return self.passes(self.weighted_sum(bits))
+
+    def passes(self, total: Number) -> bool:
+        """Whether the gate fires when w·x is `total`."""
         return total >= self.theta if self.inclusive else total > self.theta
 
     def __eq__(self, other: object) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from circuitsim.circuit.model import Circuit
-from circuitsim.circuit.numbers import Number, for_json
+from circuitsim.circuit.numbers import Number, for_json, magnitude
 
 
 class Summary(NamedTuple):
@@ -37,7 +37,7 @@ def info(circuit: Circuit) -> Summary:
     depths = dict.fromkeys(circuit.inputs, 0)
     kinds: Counter[str] = Counter()
     rules = {}
-    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+    for wire, gate, origin in circuit.driven():
         depths[wire] = max(map(depths.__getitem__, gate.inputs), default=0) + origin.is_gate
         if origin.is_gate:
             kinds[origin.kind] += 1
@@ -47,5 +47,5 @@ def info(circuit: Circuit) -> Summary:
         dict(kinds.most_common()),
         max(map(depths.__getitem__, circuit.outputs), default=0),
         max((len(rule.w) for rule in rules.values()), default=0),
-        max((max(weight, -weight) for rule in rules.values() for weight in rule.w), default=0),
+        max((magnitude(weight) for rule in rules.values() for weight in rule.w), default=0),
     )

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from circuitsim.circuit.model import Circuit
-from circuitsim.errors import CircuitError, printable
+from circuitsim.errors import CircuitError
 from circuitsim.files import refuse_overwrite
 from circuitsim.formats import FileLoader
+from circuitsim.phrases import printable
 from circuitsim.verify.scores import REPORT_FORMAT
 
 _WANTS_JSON = "circuitsim.json"

@@ -12,14 +12,14 @@ import click
 
 from circuitsim.cli.common import circuit_options, emit_json, json_option, report_error
 from circuitsim.cli.progress import ProgressBar
-from circuitsim.errors import CircuitError, Source, printable
+from circuitsim.errors import CircuitError, Source
 from circuitsim.files import refuse_overwrite, write_file
+from circuitsim.phrases import printable
 from circuitsim.report.text import report_text
 from circuitsim.verify import verify
 from circuitsim.verify.options import METHODS, Options
-from circuitsim.verify.scores import Failure, Outcome, Report
+from circuitsim.verify.scores import WORST_FIRST, Failure, Outcome, Report
 
-# The worst comes first.
 _EXIT_CODES = {"error": 2, "fail": 1, "unproven": 3, "pass": 0, "unchecked": 0}
 _WATCH_SECONDS = 0.2
 _FILE = click.Path()
@@ -97,7 +97,7 @@ def run(
         for kind, path in destinations.items():
             _write(kind, path, kept)
         if not watch:
-            raise SystemExit(next(code for verdict, code in _EXIT_CODES.items() if verdicts[verdict]))
+            raise SystemExit(_EXIT_CODES[min(verdicts, key=WORST_FIRST.index)])
         click.echo("\nWatching for changes; Ctrl-C stops.\n", err=True)
         _wait_for_change(set(opened), started)
 

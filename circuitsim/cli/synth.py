@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
+from circuitsim.phrases import counted
+from circuitsim.weights import synthesis
 
 
 @click.command()
@@ -16,7 +18,7 @@ from circuitsim.cli.common import circuit_options, echo, emit_json, json_option
 @click.option("--max-weight", type=int, metavar="W", help="Keep the integer weights between -W and W.")
 @click.option(
     "--objective",
-    type=click.Choice(["gates", "depth"]),
+    type=click.Choice(synthesis.OBJECTIVES),
     default="gates",
     show_default=True,
     help="What to make as small as possible.",
@@ -37,16 +39,13 @@ def synth(file: str | None, loading: dict[str, Any], as_json: bool, **options: A
       circuitsim synth circuits/adder.circ -o small_adder.circ --fan-in 6
       circuitsim synth --formula 'y = a ^ b' -o xor.circ
     """
-    # Here, so that listing the commands does not load the solver.
-    from circuitsim.weights import synthesis
-
     result = synthesis.synth(file, **options, **loading)
     if as_json:
         emit_json(result.to_dict())
         return
     summary = result.summary
     echo(
-        f"{summary.gates:,} perceptron{'s' * (summary.gates != 1)}, depth {summary.depth:,}, "
+        f"{counted(summary.gates, 'perceptron')}, depth {summary.depth:,}, "
         f"largest fan-in {summary.max_fan_in}, largest weight {summary.max_weight}"
     )
     saved = f"wrote {' and '.join(result.written)}" if result.written else "add -o OUT.circ to save it"

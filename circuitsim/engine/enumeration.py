@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.collector import collector_paused
 from circuitsim.engine.control import Control, run_shards
 from circuitsim.engine.costs import Estimate, prefers_compiling
 from circuitsim.engine.interpreter import InterpretedRunner, Interpreter

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from circuitsim import limits
 from circuitsim.circuit.model import Circuit
-from circuitsim.errors import CircuitError, Location, Source, did_you_mean
+from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.formats.functions import table_shape
 from circuitsim.formats.names import Names
 from circuitsim.formats.netlist import Netlist
 from circuitsim.formats.plain_gates import PlainGate, plain_gates
 from circuitsim.logic.program import MAJ, XOR
+from circuitsim.phrases import did_you_mean
 
 _COMMENT = re.compile(r"#.*")
 _NAME = r"[^\s(),=]++"

@@ -8,12 +8,13 @@ from itertools import combinations
 from typing import Any
 
 from circuitsim import limits
-from circuitsim.circuit.builder import CircuitBuilder, collector_paused
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.circuit.collector import collector_paused
 from circuitsim.circuit.model import Circuit, Origin
 from circuitsim.circuit.numbers import Number, exact
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.circuit.ports import Ports, bus_port
-from circuitsim.errors import CircuitError
+from circuitsim.errors import CircuitError, check_choice
 from circuitsim.formats.functions import counting_gate
 from circuitsim.logic import words
 from circuitsim.logic.lowering import add_as_gates
@@ -37,8 +38,7 @@ def from_layers(
     >>> from_layers([([[1, 1], [-1, -1]], [0, 2]), ([[1, 1]], [-1])])
     <Circuit <layers>: (x[2]) -> (y[1])>
     """
-    if output not in ("step", "argmax"):
-        raise CircuitError(f"output must be 'step' or 'argmax', not {output!r}")
+    check_choice("output", output, ("step", "argmax"))
     with collector_paused():
         *hidden, last = _read_layers(layers)
         x = bus_port("x", range(len((hidden or [last])[0][0][0])))

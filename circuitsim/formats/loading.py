@@ -6,13 +6,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.collector import collector_paused
 from circuitsim.circuit.expectations import Expectation, Reference, Table
 from circuitsim.circuit.model import Circuit
-from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.errors import CircuitError, Source
 from circuitsim.files import PathLike, extension_of, read_bytes, read_source, text_source, write_file
 from circuitsim.formats.netlist import UnknownTopError
 from circuitsim.formats.registry import FORMATS, Format, format_of, imported
+from circuitsim.phrases import did_you_mean
 
 Defines = Mapping[str, object]
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 
-from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.model import Circuit
+from circuitsim.circuit.naming import Namer
 from circuitsim.circuit.ports import Port, Ports, split_index
 
 
@@ -20,7 +20,7 @@ class Names:
         self._declared = set(declared)
         self.title = legal(os.path.splitext(os.path.basename(circuit.file))[0].strip("<>"))
         ports = [*circuit.input_ports, *circuit.output_ports]
-        self._wires = CircuitBuilder(reserved=[*circuit.graph, *(port.name for port in ports)])
+        self._namer = Namer([*circuit.graph, *(port.name for port in ports)])
         self._of_wire: dict[str, str] = {}
         self._of_port: dict[str, str] = {}
         self._bus_stems = {indexed[0] for wire in circuit.graph if (indexed := split_index(wire))}
@@ -33,7 +33,7 @@ class Names:
         return self._of_wire[wire]
 
     def fresh(self, stem: str) -> str:
-        return self._wires.fresh(self._legal(stem))
+        return self._namer.fresh(self._legal(stem))
 
     def port(self, name: str) -> str:
         if name not in self._of_port:

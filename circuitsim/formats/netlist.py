@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from circuitsim.circuit.builder import CircuitBuilder
-from circuitsim.circuit.model import Circuit, undriven
+from circuitsim.circuit.mistakes import undriven
+from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Naming, Port, Ports
-from circuitsim.errors import CircuitError, Location, did_you_mean
+from circuitsim.errors import CircuitError, Location
+from circuitsim.phrases import did_you_mean
 
 
 class UnknownTopError(CircuitError):

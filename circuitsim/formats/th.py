@@ -11,6 +11,7 @@ from circuitsim.circuit.perceptron import IntegerForm, Rule
 from circuitsim.errors import CircuitError, Location, Source
 from circuitsim.formats.names import Names
 from circuitsim.formats.netlist import Netlist
+from circuitsim.phrases import counted
 
 _ILLEGAL = re.compile(r"[\s#\x00-\x1f]|^$")
 
@@ -26,7 +27,7 @@ def read(source: Source) -> Circuit:
         if keyword == ".threshold" and names:
             numbers, numbers_at = next(lines, (["."], where))
             if len(numbers) != len(names) or re.match(r"\.[a-z]|\.$", numbers[0]):
-                wanted = f"{len(names) - 1} weight{'s' * (len(names) != 2)} and a threshold"
+                wanted = f"{counted(len(names) - 1, 'weight')} and a threshold"
                 raise CircuitError(f"'{names[-1]}' needs a line of {wanted}", numbers_at)
             text = " ".join(numbers)
             rule = rules.get(text) or rules.setdefault(text, _rule(numbers, numbers_at))

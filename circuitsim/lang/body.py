@@ -14,6 +14,7 @@ from circuitsim import limits
 from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.builtins import COMPOSITE
 from circuitsim.circuit.model import Circuit, Instance, Origin
+from circuitsim.circuit.naming import InnerNames
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import Location
@@ -115,18 +116,6 @@ class Body:
                 _copy_netlist(part, builder, rename, inside)
 
 
-class _InnerNames(dict[str, str]):
-    """An instance's ports are the caller's own wires. Its other wires are named after it."""
-
-    def __init__(self, instance: str, builder: CircuitBuilder) -> None:
-        self._instance = instance
-        self._builder = builder
-
-    def __missing__(self, wire: str) -> str:
-        name = self[wire] = self._builder.fresh(f"{self._instance}.{wire}")
-        return name
-
-
 def _rows(signals: Sequence[Signal], count: int) -> Iterable[Signal]:
     if not signals:
         return repeat((), count)
@@ -147,7 +136,7 @@ def _unfold_uses(
     for name, arguments, results in zip(uses.names, _rows(uses.arguments, count), _rows(uses.results, count)):
         full_name = builder.fresh(f"{parent.name}.{name}.{suffix}" if parent else f"{name}.{suffix}")
         instance = Instance(full_name, uses.kind, uses.where, parent)
-        names = _InnerNames(full_name, builder)
+        names = InnerNames(full_name, builder)
         names.update(zip(inputs, map(rename, arguments)))
         for wire, result in zip(outputs, map(rename, results)):
             if wire in names:
@@ -171,6 +160,6 @@ def _copy_netlist(
             )
         return moved[instance.name]
 
-    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+    for wire, gate, origin in circuit.driven():
         placed = Origin(origin.kind, origin.where or inside.where, move(origin.instance))
         builder.add(rename(wire), gate.rule.on(tuple(map(rename, gate.inputs))), placed)

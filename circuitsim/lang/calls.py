@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from circuitsim import limits
 from circuitsim.errors import CircuitError
 from circuitsim.lang.body import Body
-from circuitsim.lang.gates import Gate, counted
+from circuitsim.lang.gates import Gate
 from circuitsim.lang.syntax import Call, Name, Token
 from circuitsim.lang.wires import Signal
+from circuitsim.phrases import counted
 
 
 def gate_width(gate: Gate, call: Call, arguments: Sequence[Signal]) -> int:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from circuitsim import limits
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
 from circuitsim.lang import operators, syntax
 from circuitsim.lang.operators import Term, Value, as_integer, as_number, describe
 from circuitsim.lang.syntax import Node, Token
+from circuitsim.phrases import did_you_mean
 
 Scope = Mapping[str, Value]
 """Loop variables, a circuit's parameters and the constants of a block."""

@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from circuitsim.circuit.expectations import Bits, Expectation, Formula, Reference, Specification
 from circuitsim.circuit.ports import Port, Ports
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
 from circuitsim.lang import syntax
 from circuitsim.lang.costs import LEAST_COST
 from circuitsim.lang.evaluator import Budget, Evaluator, Scope, reversed_slice
@@ -14,6 +14,7 @@ from circuitsim.lang.module import Module
 from circuitsim.lang.operators import Term, Value, as_expression
 from circuitsim.lang.syntax import Name, Node, Selection
 from circuitsim.lang.wires import no_such_bit
+from circuitsim.phrases import did_you_mean
 
 _COST_OF_A_CHECK = 10
 

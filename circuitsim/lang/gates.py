@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from circuitsim.circuit.builtins import COMPOSITE, PERCEPTRON, SINGLE, check_input_count, default_rule
 from circuitsim.circuit.numbers import Number
 from circuitsim.circuit.perceptron import Rule
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
 from circuitsim.lang.evaluator import Evaluator, Scope
 from circuitsim.lang.operators import as_number
 from circuitsim.lang.syntax import Option, Token
+from circuitsim.phrases import counted, did_you_mean
 
 _FIELD_OF = {
     "w": "w",
@@ -84,10 +85,6 @@ class Gate(NamedTuple):
 
 
 BUILT_IN = {kind: Gate(kind, kind) for kind in (*SINGLE, *COMPOSITE, PERCEPTRON)}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def not_one_perceptron(kind: str, at: Token) -> CircuitError:

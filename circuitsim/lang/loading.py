@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 from circuitsim import limits
-from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.collector import collector_paused
 from circuitsim.circuit.expectations import Expectation
 from circuitsim.circuit.model import Circuit
 from circuitsim.errors import CircuitError, Source

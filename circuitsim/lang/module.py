@@ -10,19 +10,20 @@ from circuitsim.circuit.builtins import COMPOSITE, PERCEPTRON
 from circuitsim.circuit.model import ALIAS, CONSTANT
 from circuitsim.circuit.numbers import exact
 from circuitsim.circuit.perceptron import Rule
-from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.errors import CircuitError, Source
 from circuitsim.lang import syntax
 from circuitsim.lang.body import Body
 from circuitsim.lang.calls import too_deep
 from circuitsim.lang.declarations import declare
 from circuitsim.lang.evaluator import Evaluator, Scope
-from circuitsim.lang.gates import BUILT_IN, Gate, counted, not_one_perceptron
+from circuitsim.lang.gates import BUILT_IN, Gate, not_one_perceptron
 from circuitsim.lang.loading import Job, Loader, with_note
 from circuitsim.lang.operators import Value
 from circuitsim.lang.parser import parse_expression, parse_file
 from circuitsim.lang.syntax import Call, Token
 from circuitsim.lang.unroll import defined_twice, unroll
 from circuitsim.lang.wiring import Wiring
+from circuitsim.phrases import counted, did_you_mean
 
 
 class _Definition(NamedTuple):

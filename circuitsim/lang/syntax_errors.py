@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from circuitsim.circuit.builtins import COMPOSITE, SINGLE
-from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.errors import CircuitError, Source
 from circuitsim.lang.names import RESERVED
 from circuitsim.lang.syntax import Name, Token
 from circuitsim.lang.tokens import END_OF_TEXT, Terminals, stray_character
+from circuitsim.phrases import did_you_mean
 
 _GATE_FOR = {"&": "AND", "*": "AND", "|": "OR", "+": "OR", "^": "XOR", "~": "NOT", "!": "NOT"}
 _OPERATORS = {"AMPERSAND", "PIPE", "CARET", "TILDE", "STAR", "POWER", "SIGN", "DIVIDE", "SHIFT", "COMPARE"}

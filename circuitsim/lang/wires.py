@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from circuitsim.circuit.model import undriven
+from circuitsim.circuit.mistakes import driven_input, two_drivers, undriven
 from circuitsim.circuit.ports import Port
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
 from circuitsim.lang.declarations import Side
 from circuitsim.lang.evaluator import Evaluator, Scope, slice_labels
 from circuitsim.lang.syntax import Join, Name, Node, Selection, Token
+from circuitsim.phrases import did_you_mean
 
 Signal = tuple[str, ...]
 """Wires, least significant first."""
@@ -108,8 +109,7 @@ class Wires:
             if wire in self.drivers:
                 raise _two_drivers(wire, at, self.drivers[wire])
             if self._inputs and wire in self._inputs.declared_at:
-                related = [("declared here", self._inputs.declared_at[wire].where)]
-                raise CircuitError(f"'{wire}' is an input, so it cannot be driven", at.where, related=related)
+                raise driven_input(wire, at.where, self._inputs.declared_at[wire].where)
             self.drivers[wire] = at
         if path in self._members:
             index, first = next(iter(self._members[path].items()))
@@ -248,8 +248,5 @@ def no_such_bit(name: str, index: int, labels: Sequence[int], at: Token) -> Circ
 
 
 def _two_drivers(wire: str, second: Token, first: Token) -> CircuitError:
-    lines = f", on lines {first.line} and {second.line}" if first.line != second.line else ""
     hint = "each pass of the loop drives it again; give it an index, as in t[i]" if first is second else None
-    return CircuitError(
-        f"'{wire}' has two drivers{lines}", second.where, hint, [("first driven here", first.where)]
-    )
+    return two_drivers(wire, first.where, second.where, hint)

@@ -8,9 +8,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from circuitsim import limits
-from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.builtins import default_rule
 from circuitsim.circuit.model import ALIAS
+from circuitsim.circuit.naming import Namer
 from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError
 from circuitsim.lang import syntax
@@ -18,11 +18,12 @@ from circuitsim.lang.body import Body, Constant, Gates, Uses
 from circuitsim.lang.calls import bind_ports, gate_width
 from circuitsim.lang.declarations import Side
 from circuitsim.lang.evaluator import Scope
-from circuitsim.lang.gates import Gate, counted
+from circuitsim.lang.gates import Gate
 from circuitsim.lang.operators import describe
 from circuitsim.lang.syntax import Assignment, Call, Name, Node, Token
 from circuitsim.lang.syntax_errors import operator_on_wires
 from circuitsim.lang.wires import Guess, Signal, Target, Wires, bus_wires
+from circuitsim.phrases import counted
 
 if TYPE_CHECKING:
     from circuitsim.lang.module import Module
@@ -43,7 +44,7 @@ class Wiring:
         self.body = Body(*(side.ports if side else Ports(()) for side in (inputs, outputs)))
         self.made_up: list[str] = []
         self._module = module
-        self._namer = CircuitBuilder(reserved=module.quoted_names)
+        self._namer = Namer(module.quoted_names)
         self._constants: dict[int, Signal] = {}
         # A layer of perceptrons spreads one bus many times, and can share the pieces.
         self._single = cache(lambda wire: (wire,))

@@ -9,8 +9,9 @@ from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit, Origin
 from circuitsim.circuit.numbers import spell
 from circuitsim.circuit.perceptron import Perceptron, Rule
 from circuitsim.circuit.ports import Port, Ports, bus_port, wire_port
-from circuitsim.errors import CircuitError, printable
+from circuitsim.errors import CircuitError
 from circuitsim.lang.names import is_bare, quoted, spelled
+from circuitsim.phrases import printable
 
 _LINE_WIDTH = 100
 _INDEXED = re.compile(r"(\w+)\[(?:0|[1-9][0-9]{0,8})\]")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from circuitsim.circuit.numbers import spell
-from circuitsim.errors import printable
-from circuitsim.report.labels import coordinates, figure, inequality, listed, number
-from circuitsim.weights.geometry import MOST_LISTED_INPUTS, Explanation, Geometry, Point, magnitude, real
+from circuitsim.circuit.numbers import magnitude, nearest_float, spell
+from circuitsim.phrases import listed, printable
+from circuitsim.report.labels import coordinates, figure, inequality, number
+from circuitsim.weights.geometry import MOST_LISTED_INPUTS, Explanation, Geometry, Point
 
 _MOST_GATES = 24
 _MOST_ROWS = 32
@@ -91,7 +91,9 @@ def _point_table(geometry: Geometry, spelled: Callable[[str], str]) -> Iterator[
     across = ("x⊥",) * (count <= _MOST_COORDINATES_ACROSS)
     rows = [[*places, "g(x)", "h", "r = d + h", *across, "output"]]
     for point in points:
-        perpendicular = point.x_perp and f"({', '.join(figure(real(part)) for part in point.x_perp)})"
+        perpendicular = (
+            point.x_perp and f"({', '.join(figure(nearest_float(part)) for part in point.x_perp)})"
+        )
         distances = [
             number(point.g),
             figure(point.h),

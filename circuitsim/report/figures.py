@@ -1,9 +1,11 @@
 """Scores as short text that never claims more than is true."""
 
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from circuitsim.verify.scores import OutputScore, WordErrors
+from circuitsim.circuit.numbers import spell
+from circuitsim.verify.scores import Counterexample, OutputScore, WordErrors
 
 _PLACES = 4
 _LONGEST_COUNT = 10**15
@@ -61,3 +63,14 @@ def figure_text(figure: Fraction | float | None) -> str:
         return count_text(value.numerator)
     text = f"{(Decimal(value.numerator) / value.denominator):.6g}"
     return "<1" if value < 1 and float(text) == 1 else text
+
+
+def values_text(values: Mapping[str, int]) -> str:
+    """A row as `eval` takes it."""
+    return " ".join(f"{name}={spell(value)}" for name, value in values.items()) or "no inputs"
+
+
+def first_wrong_rows(scores: Sequence[OutputScore], most: int) -> list[tuple[str, Counterexample]]:
+    """Counterexamples with their outputs' names: an equal share from each wrong output."""
+    wrong = [score for score in scores if score.counterexamples][:most]
+    return [(score.name, row) for score in wrong for row in score.counterexamples[: most // len(wrong)]]

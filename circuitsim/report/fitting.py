@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from circuitsim.circuit.numbers import spell
 from circuitsim.circuit.perceptron import Perceptron
-from circuitsim.lang.gates import counted
-from circuitsim.report.figures import count_text, ratio_text
+from circuitsim.phrases import counted
+from circuitsim.report.figures import count_text, ratio_text, values_text
 from circuitsim.report.labels import figure
 from circuitsim.report.text import aligned
 from circuitsim.verify.scores import RATIOS, OutputScore
@@ -103,7 +103,7 @@ def _step_table(inputs: Sequence[str], name: str, lesson: Lesson) -> Iterator[st
 
 
 def _score_table(score: OutputScore) -> list[str]:
-    counts = map(count_text, (score.tp, score.fp, score.fn, score.tn))
+    counts = map(count_text, score.counts)
     ratios = (ratio_text(score.ratio(name)) for name in RATIOS)
     return aligned([["TP", "FP", "FN", "TN", *RATIOS[:-1], "F1"], [*counts, *ratios]])
 
@@ -120,7 +120,7 @@ def _proof_lines(proof: Proof, inputs: Sequence[str], name: str, inclusive: bool
     same = {place: total[place] // count for place in places if total[place] in (0, count)}
     shown = places if len(inputs) <= _MOST_COLUMNS else [place for place in places if place not in same]
     if count == 1:
-        yield f"  It has to be both 1 and 0 on this row: {_values(dict(zip(inputs, total)))}"
+        yield f"  It has to be both 1 and 0 on this row: {values_text(dict(zip(inputs, total)))}"
         return
     rows = [["", *(inputs[place] for place in shown)]]
     for value, side in zip((1, 0), proof):
@@ -162,19 +162,15 @@ def _refutation_lines(result: Repair) -> Iterator[str]:
     if result.proof is None:
         yield "  Every function that these gates could share leaves some row wrong."
     elif len(needs) == 2 and needs[0].inputs == needs[1].inputs:
-        yield f"  This row is wrong whether the gate gives 0 or 1: {_values(needs[0].inputs)}"
+        yield f"  This row is wrong whether the gate gives 0 or 1: {values_text(needs[0].inputs)}"
     else:
         for need in needs[:_MOST_PROOF_ROWS]:
             seen = ", ".join(map(str, need.x))
-            yield f"  With {_values(need.inputs)} it sees ({seen}) and must give {need.output}."
+            yield f"  With {values_text(need.inputs)} it sees ({seen}) and must give {need.output}."
         if len(needs) > 2:
             yield from _proof_lines(
                 result.proof, result.before.inputs, result.name, result.before.rule.inclusive
             )
-
-
-def _values(values: dict[str, int]) -> str:
-    return " ".join(f"{name}={value}" for name, value in values.items()) or "no inputs"
 
 
 def _indented(lines: Sequence[str]) -> list[str]:

@@ -5,17 +5,15 @@ import io
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from circuitsim.errors import printable
+from circuitsim.phrases import printable
 from circuitsim.report.text import report_text, summary
-from circuitsim.verify.scores import RATIOS, Failure, Outcome, OutputScore
-
-_COUNTS = ("tp", "fp", "fn", "tn")
+from circuitsim.verify.scores import COUNTS, RATIOS, Failure, Outcome, OutputScore
 
 
 def gradebook(outcomes: Sequence[Outcome]) -> str:
     """One line for each file. Counts are added over its outputs, and the ratios are those of the sums."""
     text = io.StringIO()
-    sheet = csv.DictWriter(text, ["file", "verdict", "outputs", "right", *_COUNTS, *RATIOS, "message"])
+    sheet = csv.DictWriter(text, ["file", "verdict", "outputs", "right", *COUNTS, *RATIOS, "message"])
     sheet.writeheader()
     for outcome in outcomes:
         line: dict[str, object] = {"file": _as_text(outcome.file), "verdict": outcome.verdict}
@@ -34,9 +32,9 @@ def _totals(scores: Sequence[OutputScore]) -> dict[str, object]:
         "right": sum(score.is_right is True for score in scores),
     }
     if scores and all(score.exact and score.tp is not None for score in scores):
-        tp, fp, fn, tn = (sum(getattr(score, name) for score in scores) for name in _COUNTS)
+        tp, fp, fn, tn = (sum(getattr(score, name) for score in scores) for name in COUNTS)
         pooled = OutputScore("", "", "", True, tp, fp, fn, tn)
-        totals |= {name: getattr(pooled, name) for name in (*_COUNTS, *RATIOS)}
+        totals |= {name: getattr(pooled, name) for name in (*COUNTS, *RATIOS)}
     elif scores and all(score.is_right for score in scores):
         totals |= {"fp": 0, "fn": 0, "accuracy": 1.0}
     return totals

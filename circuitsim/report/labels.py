@@ -1,18 +1,17 @@
 """Numbers, names and inequalities, short enough for a table cell or a picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Context, Decimal
 
-from circuitsim.circuit.numbers import Number, spell
+from circuitsim.circuit.numbers import Number, magnitude, spell
 from circuitsim.circuit.perceptron import Perceptron
-from circuitsim.errors import printable
+from circuitsim.phrases import printable
 
 MINUS = "−"
 
 _MOST_NAME_LENGTH = 32
 _MOST_EXACT_LENGTH = 10
 _MOST_TERMS = 4
-_MOST_ITEMS = 8
 
 
 def figure(value: float | None) -> str:
@@ -39,12 +38,6 @@ def name(text: str, most: int = _MOST_NAME_LENGTH) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
-def listed(items: Sequence[str], most: int = _MOST_ITEMS) -> str:
-    if len(items) > most:
-        items = [*items[: most // 2], f"... {len(items) - most // 2 - 1:,} more ...", items[-1]]
-    return ", ".join(items)
-
-
 def coordinates(values: Iterable[Number]) -> str:
     return f"({', '.join(map(number, values))})"
 
@@ -68,7 +61,7 @@ def inequality(gate: Perceptron, minus: str = "-") -> str:
     total = "w·x"
     if len(gate.inputs) <= _MOST_TERMS:
         terms = [
-            f"{minus if w < 0 else '+'} {number(-w if w < 0 else w)}·{name(wire)}"
+            f"{minus if w < 0 else '+'} {number(magnitude(w))}·{name(wire)}"
             for w, wire in zip(gate.w, gate.inputs)
         ]
         joined = " ".join(terms) or "+ 0"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from circuitsim.errors import printable
+from circuitsim.phrases import printable
 
 
 class Html(str):

@@ -22,18 +22,17 @@ def circuit_svg(circuit: Circuit) -> str | None:
 
 
 def report_html(report: Report) -> str:
-    from circuitsim.report.html import scores as html_scores
+    from circuitsim.report.html import scores
     from circuitsim.report.markup import tag
+    from circuitsim.report.tables.truth_table import table_head_html
     from circuitsim.report.text import summary
 
     return tag(
         "div",
-        tag("p", tag("b", html_scores.badge(report.verdict)), f" {report.file}: {summary(report)}"),
-        html_scores.remarks(report),
-        html_scores.outputs_table(report.outputs, sortable=False),
-        html_scores.errors_table(report.errors or (), sortable=False),
-        html_scores.wrong_rows_table(report.outputs),
-        html_scores.truth_table_head(report.circuit)
-        if report.circuit and report.verdict == "unchecked"
-        else "",
+        tag("p", tag("b", scores.badge(report.verdict)), f" {report.file}: {summary(report)}"),
+        scores.remarks(report),
+        scores.outputs_table(report.outputs, sortable=False),
+        scores.errors_table(report.errors or (), sortable=False),
+        scores.wrong_rows_table(report.outputs),
+        table_head_html(report.circuit) if report.circuit and report.verdict == "unchecked" else "",
     )

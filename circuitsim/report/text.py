@@ -8,8 +8,8 @@ from itertools import groupby
 from circuitsim.circuit.evaluation import input_bits, wire_values
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import split_index
-from circuitsim.errors import printable
-from circuitsim.report.figures import count_text, error_figures, score_text
+from circuitsim.phrases import printable
+from circuitsim.report.figures import count_text, error_figures, first_wrong_rows, score_text, values_text
 from circuitsim.report.inspection import decision_text
 from circuitsim.verify.scores import RATIOS, Counterexample, OutputScore, Report
 
@@ -119,7 +119,7 @@ def _score_table(scores: Sequence[OutputScore], every_output: bool, paint: Paint
         rows.append(
             [
                 _slice(score.name, run[-1].name) if len(run) > 1 else score.name,
-                *map(count_text, (score.tp, score.fp, score.fn, score.tn)),
+                *map(count_text, score.counts),
                 *(score_text(score, name) for name in RATIOS),
                 *(extra for extra, is_shown in zip(extras, optional.values()) if is_shown),
             ]
@@ -144,7 +144,7 @@ def _alike_runs(scores: Sequence[OutputScore]) -> list[list[OutputScore]]:
     """Neighbouring bits of a bus with the same scores share a line."""
 
     def figures(score: OutputScore) -> tuple[object, ...]:
-        return score.tp, score.fp, score.fn, score.tn, score.method, score.is_right
+        return score.counts, score.method, score.is_right
 
     runs: list[list[OutputScore]] = []
     for score in scores:
@@ -178,14 +178,11 @@ def _truth_table(report: Report) -> list[str]:
 
 
 def _wrong_rows(report: Report) -> list[str]:
-    wrong = [score for score in report.outputs if score.counterexamples]
-    if not wrong or report.circuit is None:
+    shown = first_wrong_rows(report.outputs, _MOST_WRONG_ROWS)
+    if not shown or report.circuit is None:
         return []
-    each = max(1, _MOST_WRONG_ROWS // len(wrong))
-    shown = [(score.name, row) for score in wrong[:_MOST_WRONG_ROWS] for row in score.counterexamples[:each]]
     lines = [
-        f"  {' '.join(f'{port}={value}' for port, value in row.inputs.items()) or 'with no inputs'}:"
-        f"  {name} should be {row.expected} but is {row.actual}"
+        f"  {values_text(row.inputs)}:  {name} should be {row.expected} but is {row.actual}"
         for name, row in shown
     ]
     return [
@@ -216,9 +213,5 @@ def _remarks(report: Report) -> Iterator[str]:
         yield f"note: {note}"
     if report.unchecked and report.outputs:
         yield f"note: nothing checks {_name_list(report.unchecked)}"
-    if any(
-        score.exact and count_text(count)[0] == "~"
-        for score in report.outputs
-        for count in (score.tp, score.fp, score.fn, score.tn)
-    ):
+    if any(score.exact and count_text(count)[0] == "~" for score in report.outputs for count in score.counts):
         yield "note: counts marked ~ are exact, and rounded only here; --json has every digit"

@@ -10,6 +10,7 @@ from circuitsim.circuit.ports import Ports
 from circuitsim.errors import CircuitError, Source
 from circuitsim.logic.bits import ones
 from circuitsim.logic.packing import bit_column, to_columns
+from circuitsim.phrases import counted
 from circuitsim.tables.base import BaseTable, Sides
 from circuitsim.tables.bit_table import unnamed_ports
 from circuitsim.tables.lines import Lines, Places
@@ -70,7 +71,7 @@ class ArrayTable(BaseTable):
                 columns.update(zip(port.bits, self._words(name, matrix, place, port.width)))
         else:
             raise CircuitError(
-                f"{name} has {count} column{'s' * (count != 1)}, for {len(ports.bits)} bits in the circuit",
+                f"{name} has {counted(count, 'column')}, for {len(ports.bits)} bits in the circuit",
                 self.where,
                 f"give a column for each bit, or one for each port: {ports}",
             )

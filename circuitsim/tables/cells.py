@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from circuitsim import limits
 from circuitsim.logic.bits import ones
+from circuitsim.phrases import counted
 
 _WORDS = {"false": "0", "f": "0", "true": "1", "t": "1", "0.000": "0", "1.000": "1", "-1.000": "0"}
 _OPEN = re.compile(r"-+|x+|\*+")
@@ -166,4 +167,4 @@ def _pattern(index: int, cell: str, width: int) -> str:
         raise CellError(index, "is not a value", f"write {forms}")
     elif -(1 << width - 1) <= value < 1 << width:
         return f"{value & ones(width):0{width}b}"
-    raise CellError(index, f"is too wide for {width} bit{'s' * (width > 1)}")
+    raise CellError(index, f"is too wide for {counted(width, 'bit')}")

@@ -9,7 +9,8 @@ from itertools import accumulate
 from circuitsim import limits
 from circuitsim.circuit.matching import HasPorts
 from circuitsim.circuit.ports import Ports, bus_port, split_index
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
+from circuitsim.phrases import did_you_mean
 from circuitsim.tables.base import BaseTable, Sides
 from circuitsim.tables.cells import USUAL, Reading, implied_width
 from circuitsim.tables.columns import cells_of, read_column

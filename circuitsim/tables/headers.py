@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from circuitsim import limits
-from circuitsim.circuit.matching import HasPorts, pair_ports
+from circuitsim.circuit.matching import HasPorts, pair_by_position, position_notes
 from circuitsim.circuit.ports import Ports, split_index, wire_port
-from circuitsim.errors import CircuitError, Location, did_you_mean
+from circuitsim.errors import CircuitError, Location
+from circuitsim.phrases import counted, did_you_mean
 from circuitsim.tables.base import Sides
 
 INPUT, OUTPUT = 0, 1
@@ -66,11 +67,7 @@ def match_columns(
     skipped = [header for header, match in zip(headers, matches) if match is None]
     if skipped and not any(match and match.side == OUTPUT for match in matches):
         raise _unknown(skipped[-1], sides_of(circuit), where)
-    notes = []
-    if placed:
-        notes.append(
-            f"{where}: {' and '.join(f'{_SIDES[side]}s' for side in widths)} are matched by position"
-        )
+    notes = [*position_notes([_SIDES[side] for side in widths], where)]
     if skipped:
         names = ", ".join(f"'{header.name}'" for header in skipped)
         notes.append(f"{where}: skipped column{'s' * (len(skipped) > 1)} {names}: no port has the name")
@@ -105,13 +102,11 @@ def _match_positions(side: int, widths: Sequence[int], circuit: HasPorts, where:
     names = iter(map(str, range(sum(widths))))
     columns = [[next(names) for _ in range(width)] for width in widths]
     own = Ports((wire_port(name) for column in columns for name in column), naming="none")
-    ours, theirs = [Ports([]), Ports([])], [Ports([]), Ports([])]
-    ours[side], theirs[side] = sides_of(circuit)[side], own
-    pairing = pair_ports(Sides(*ours), Sides(*theirs), where, by_position=False)
-    wires = pairing.outputs if side else pairing.inputs
-    if [port.width for port in ours[side]] == list(widths) and max(widths, default=0) > 1:
+    ports = sides_of(circuit)[side]
+    wires = pair_by_position(_SIDES[side], ports, own, where)
+    if [port.width for port in ports] == list(widths) and max(widths, default=0) > 1:
         # A bus keeps its own significance, in whatever order its bits were declared.
-        return [Match(side, port.bits) for port in ours[side]]
+        return [Match(side, port.bits) for port in ports]
     return [Match(side, tuple(wires[name] for name in column)) for column in columns]
 
 
@@ -171,7 +166,7 @@ def _unknown(header: Header, sides: Sequence[Ports], where: Location) -> Circuit
     advice = did_you_mean(header.name, (port.name for ports in sides for port in ports))
     if indexed := split_index(header.name) or bit_range(header.name):
         for bus in filter(None, (ports.find(indexed[0]) for ports in sides)):
-            advice = f"'{bus.name}' has {bus.width} bit{'s' * (bus.width > 1)} in the circuit."
+            advice = f"'{bus.name}' has {counted(bus.width, 'bit')} in the circuit."
     advice = advice or f"the circuit has ({str(sides[INPUT])[:200]}) -> ({str(sides[OUTPUT])[:200]})."
     return CircuitError(
         f"column '{header.name}' matches no {kind} of the circuit",

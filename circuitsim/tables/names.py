@@ -2,7 +2,7 @@
 
 import re
 
-from circuitsim.errors import printable
+from circuitsim.phrases import printable
 
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}|U0010[0-9a-f]{4}|[tnr])")
 _LETTERS = {"t": "\t", "n": "\n", "r": "\r"}

@@ -10,6 +10,7 @@ from itertools import islice, pairwise, repeat
 from typing import NamedTuple
 
 from circuitsim.errors import CircuitError, Location
+from circuitsim.phrases import counted
 from circuitsim.tables.bulk import MINUS_ONE, abbreviated, aligned_columns, has_one_layout
 from circuitsim.tables.cells import is_bit, is_value
 from circuitsim.tables.lines import Places
@@ -190,7 +191,7 @@ def _columns_line_by_line(
     for line, cells in splitter.records(chunk, start):
         if len(cells) < count or any(cells[count:]):
             raise CircuitError(
-                f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the table has {count} columns",
+                f"this row has {counted(len(cells), 'cell')}, but the table has {count} columns",
                 start.source.at(line),
             )
         lines.append(line)

@@ -13,7 +13,8 @@ from circuitsim.circuit.numbers import Number, exact
 from circuitsim.engine.control import Progress
 from circuitsim.engine.enumeration import MOST_INPUTS
 from circuitsim.engine.plan import BACKENDS
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError, check_choice
+from circuitsim.phrases import did_you_mean
 
 METHODS = ("auto", "exhaustive", "bdd", "sat", "sample")
 """Each is a module of `verify.methods`, imported when it is used."""
@@ -59,14 +60,10 @@ class Options:
         return cls(**keywords)
 
     def __post_init__(self) -> None:
-        for name, choices in (
-            ("match", ("name", "position")),
-            ("method", METHODS),
-            ("backend", (None, *BACKENDS)),
-        ):
-            if getattr(self, name) not in choices:
-                listed = ", ".join(choice for choice in choices if choice)
-                raise CircuitError(f"{name} must be one of {listed}, not {getattr(self, name)!r}")
+        check_choice("match", self.match, ("name", "position"))
+        check_choice("method", self.method, METHODS)
+        if self.backend is not None:
+            check_choice("backend", self.backend, BACKENDS)
         for name, least in self.minimums.items():
             if not 0 <= least <= 1:
                 raise CircuitError(f"the minimum {name} must lie between 0 and 1", hint="95% is written 0.95")

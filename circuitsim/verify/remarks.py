@@ -23,7 +23,7 @@ def forbidden_gates(circuit: Circuit, allowed: str | Iterable[str]) -> list[str]
     """A line for each place that calls a gate outside `allowed`."""
     names = [name.strip().upper() for name in (allowed.split(",") if isinstance(allowed, str) else allowed)]
     found: dict[tuple[str, str], str] = {}
-    for gate, origin in zip(circuit.gates().values(), circuit.origins().values()):
+    for _, gate, origin in circuit.driven():
         if not origin.is_gate:
             continue
         called = counts_as = origin.kind
@@ -43,7 +43,7 @@ def forbidden_gates(circuit: Circuit, allowed: str | Iterable[str]) -> list[str]
 
 def _odd_gates(circuit: Circuit) -> Iterator[str]:
     remarks: dict[tuple[int, str], str | None] = {}
-    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+    for wire, gate, origin in circuit.driven():
         key = id(gate.rule), origin.kind
         if key not in remarks:
             remarks[key] = _oddity(gate.rule, origin)

@@ -2,37 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from circuitsim.circuit.model import Circuit
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.circuit.numbers import as_float
+from circuitsim.errors import CircuitError, look_up
 
 if TYPE_CHECKING:
     from circuitsim.verify.checks import Checks
 
 REPORT_FORMAT = 1
 
+WORST_FIRST = ("error", "fail", "unproven", "unchecked", "pass")
 Verdict = Literal["pass", "fail", "unproven", "unchecked"]
+COUNTS = ("tp", "fp", "fn", "tn")
 RATIOS = ("precision", "recall", "accuracy", "f1")
-
-
-def as_float(ratio: Fraction | None) -> float | None:
-    """The nearest float, except that only 0 becomes 0.0 and only 1 becomes 1.0."""
-    if ratio is None:
-        return None
-    try:
-        nearest = float(ratio)
-    except OverflowError:
-        return math.nextafter(math.inf, 0)
-    return (
-        math.nextafter(nearest, 0.5 if ratio < 1 else 2)
-        if nearest in (0, 1) and ratio != nearest
-        else nearest
-    )
 
 
 class Counterexample(NamedTuple):
@@ -60,12 +48,17 @@ class OutputScore:
     """On an estimate, the confidence interval of each ratio."""
 
     @property
+    def counts(self) -> tuple[int | None, ...]:
+        """In the order of `COUNTS`."""
+        return self.tp, self.fp, self.fn, self.tn
+
+    @property
     def wrong(self) -> int | None:
         return None if self.fp is None or self.fn is None else self.fp + self.fn
 
     @property
     def scores_nothing(self) -> bool:
-        return self.exact and (self.tp, self.fp, self.fn, self.tn) == (0, 0, 0, 0)
+        return self.exact and self.counts == (0, 0, 0, 0)
 
     @property
     def is_right(self) -> bool | None:
@@ -103,7 +96,7 @@ class OutputScore:
         return as_float(self.ratio("f1"))
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("name", "source", "method", "exact", "tp", "fp", "fn", "tn", "unscored", *RATIOS)
+        keys = ("name", "source", "method", "exact", *COUNTS, "unscored", *RATIOS)
         entry = {key: getattr(self, key) for key in keys}
         entry["counterexamples"] = [row._asdict() for row in self.counterexamples]
         if self.intervals:
@@ -160,11 +153,11 @@ class Report:
     """What was checked, for pictures of single rows."""
 
     def __getitem__(self, name: str) -> OutputScore:
-        for score in self.outputs:
-            if score.name == name:
-                return score
-        hint = did_you_mean(str(name), (score.name for score in self.outputs))
-        raise KeyError(f"no checked output is called {name!r}{'; ' + hint if hint else ''}")
+        return look_up(name, self._by_name, "checked output")
+
+    @cached_property
+    def _by_name(self) -> dict[str, OutputScore]:
+        return {score.name: score for score in reversed(self.outputs)}
 
     def __bool__(self) -> bool:
         """True only for `pass`, so that `assert report` cannot succeed by accident."""

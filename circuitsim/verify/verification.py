@@ -10,7 +10,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
-from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.collector import collector_paused
 from circuitsim.circuit.model import Circuit
 from circuitsim.engine.control import Control, thread_count
 from circuitsim.engine.timeout import TimeUp, interrupted_at

@@ -5,6 +5,7 @@ from itertools import accumulate, combinations
 from typing import NamedTuple
 
 from circuitsim.circuit.perceptron import Perceptron
+from circuitsim.phrases import listed
 
 _MOST_NAMES = 8
 _MOST_TERMS = 4
@@ -69,7 +70,6 @@ def _sum_of_products(literals: list[_Literal], least: int, names: Sequence[str])
 
 
 def _listed(literals: Sequence[_Literal], names: Sequence[str]) -> str:
-    spelled = [f"NOT({names[place]})" if negated else names[place] for place, negated, _ in literals]
-    if len(spelled) > _MOST_NAMES:
-        spelled[2:-1] = [f"... {len(spelled) - 3:,} more ..."]
-    return ", ".join(spelled)
+    return listed(
+        [f"NOT({names[place]})" if negated else names[place] for place, negated, _ in literals], _MOST_NAMES
+    )

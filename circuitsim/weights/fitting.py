@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -14,7 +15,7 @@ from circuitsim.circuit.builder import CircuitBuilder
 from circuitsim.circuit.model import Circuit, Origin
 from circuitsim.circuit.numbers import Number, for_json
 from circuitsim.circuit.perceptron import Perceptron, Rule
-from circuitsim.errors import CircuitError
+from circuitsim.errors import CircuitError, check_choice, look_up
 from circuitsim.files import PathLike
 from circuitsim.verify import verify
 from circuitsim.verify.scores import REPORT_FORMAT, OutputScore, Report
@@ -103,7 +104,11 @@ class Fit:
         return all(output.is_right for output in self.outputs)
 
     def __getitem__(self, name: str) -> OutputFit:
-        return {output.name: output for output in self.outputs}[name]
+        return look_up(name, self._by_name, "output")
+
+    @cached_property
+    def _by_name(self) -> dict[str, OutputFit]:
+        return {output.name: output for output in self.outputs}
 
     def __repr__(self) -> str:
         right = sum(output.is_right for output in self.outputs)
@@ -142,9 +147,8 @@ def fit(
 
     The keywords are the options of `circuitsim fit`. The result is verified, then saved as `output`.
     """
-    for name, choice, choices in (("objective", objective, OBJECTIVES), ("method", method, METHODS)):
-        if choice not in choices:
-            raise CircuitError(f"{name} must be one of {', '.join(choices)}, not {choice!r}")
+    check_choice("objective", objective, OBJECTIVES)
+    check_choice("method", method, METHODS)
     if method == "perceptron" and objective == "margin":
         raise CircuitError("the learning rule takes no objective: it stops at the first weights that fit")
     if data is not None and source is not None:

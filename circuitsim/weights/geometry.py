@@ -15,10 +15,11 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from circuitsim.circuit.model import Circuit
-from circuitsim.circuit.numbers import Number, exact, for_json
+from circuitsim.circuit.numbers import Number, exact, for_json, magnitude, nearest_float
 from circuitsim.circuit.perceptron import Perceptron
-from circuitsim.errors import CircuitError, Location, did_you_mean
-from circuitsim.verify.scores import REPORT_FORMAT, as_float
+from circuitsim.errors import CircuitError, Location, look_up
+from circuitsim.phrases import counted
+from circuitsim.verify.scores import REPORT_FORMAT
 from circuitsim.weights.familiar import familiar_function
 from circuitsim.weights.nearest_row import nearest_row
 
@@ -81,7 +82,7 @@ class Geometry:
         if self._squared_norm:
             along = Fraction(total, self._squared_norm)
             x_perp = tuple(value - along * weight for weight, value in zip(w, x))
-        fires = total >= theta if self.gate.inclusive else total > theta
+        fires = self.gate.passes(total)
         return Point(x, total - theta, self.distance(total - theta), self.distance(total), x_perp, int(fires))
 
     @property
@@ -169,17 +170,17 @@ class Explanation:
     gates: tuple[Geometry, ...]
 
     def __getitem__(self, name: str) -> Geometry:
-        for gate in self.gates:
-            if gate.name == name:
-                return gate
-        hint = did_you_mean(str(name), (gate.name for gate in self.gates))
-        raise KeyError(f"no explained gate is called {name!r}{'; ' + hint if hint else ''}")
+        return look_up(name, self._by_name, "explained gate")
+
+    @cached_property
+    def _by_name(self) -> dict[str, Geometry]:
+        return {gate.name: gate for gate in self.gates}
 
     def __iter__(self) -> Iterator[Geometry]:
         return iter(self.gates)
 
     def __repr__(self) -> str:
-        return f"<Explanation of {len(self.gates):,} gate{'s' * (len(self.gates) != 1)} in {self.file}>"
+        return f"<Explanation of {counted(len(self.gates), 'gate')} in {self.file}>"
 
     def to_dict(self) -> dict[str, Any]:
         # A large circuit has few distinct rules, and hashing their fractions would be most of the work.
@@ -221,17 +222,6 @@ def explain(circuit: Circuit, gate: str | None = None, *, at: Iterable[Any] = ()
     return Explanation(circuit.file, tuple(explained))
 
 
-def magnitude(value: Number) -> Number:
-    """`abs`, with a type that a checker can follow."""
-    return -value if value < 0 else value
-
-
-def real(value: Number) -> float:
-    """The nearest finite float, which is 0 only for 0."""
-    size = as_float(abs(Fraction(value))) or 0.0
-    return -size if value < 0 else size
-
-
 def _gate_wire(circuit: Circuit, name: str) -> str:
     port = circuit.output_ports.find(name)
     if port and name not in circuit.graph:
@@ -261,7 +251,7 @@ def _check_dimensions(points: list[Coordinates], gates: list[Perceptron], name: 
     if all(len(gate.inputs) != count for gate in gates):
         problem = f"'{name}' has {len(gates[0].inputs)}" if name else "no gate has that many"
         raise CircuitError(
-            f"the point has {count} coordinate{'s' * (count != 1)}, one for each input, but {problem}",
+            f"the point has {counted(count, 'coordinate')}, one for each input, but {problem}",
             hint=_POINT_HINT,
         )
 
@@ -269,7 +259,9 @@ def _check_dimensions(points: list[Coordinates], gates: list[Perceptron], name: 
 def _root(square: Fraction) -> float:
     """The square root, for a square of any size."""
     shift = max(0, 128 + square.denominator.bit_length() - square.numerator.bit_length()) // 2
-    return real(Fraction(math.isqrt((square.numerator << 2 * shift) // square.denominator), 1 << shift))
+    return nearest_float(
+        Fraction(math.isqrt((square.numerator << 2 * shift) // square.denominator), 1 << shift)
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,6 @@ import heapq
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 from circuitsim.circuit.perceptron import Rule
@@ -51,11 +50,10 @@ def nearest_row(rule: Rule) -> NearestRow:
 
 def _subset_sum(rule: Rule) -> tuple[list[int], int]:
     """Whole sizes and a target: taking a size moves its input to the end that raises the sum."""
-    scale = math.lcm(rule.theta.denominator, *{weight.denominator for weight in rule.w})
-    weights = [weight.numerator * (scale // weight.denominator) for weight in rule.w]
+    *weights, theta = rule.whole_numbers
     low = -1 if rule.bipolar else 0
     lowest_sum = sum(min(weight, weight * low) for weight in weights)
-    return [abs(weight) * (1 - low) for weight in weights], int(Fraction(rule.theta) * scale) - lowest_sum
+    return [abs(weight) * (1 - low) for weight in weights], theta - lowest_sum
 
 
 def _search(sizes: Sequence[int], target: int, budget: int, tabled: int) -> _Choice:

@@ -33,7 +33,7 @@ def test_names(w, theta, name):
 
 def test_a_wide_gate_is_abbreviated():
     gate = cs.Perceptron([f"x{place}" for place in range(784)], 1, 0)
-    assert familiar_function(gate) == "OR(x0, x1, ... 781 more ..., x783)"
+    assert familiar_function(gate) == "OR(x0, x1, x2, x3, ... 779 more ..., x783)"
 
 
 @given(st.lists(st.integers(-5, 5), min_size=4, max_size=4), st.integers(-6, 6), st.booleans(), st.booleans())

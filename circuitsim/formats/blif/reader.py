@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 from circuitsim import limits
 from circuitsim.circuit.model import Circuit, Instance
-from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.circuit.naming import InnerNames
+from circuitsim.errors import CircuitError, Source
 from circuitsim.formats.blif.models import Model, Subcircuit, parse_models
 from circuitsim.formats.netlist import Netlist, unknown_top
+from circuitsim.phrases import did_you_mean
 
 
 def read(source: Source, *, top: str | None = None, cut_latches: bool = False) -> Circuit:
@@ -53,23 +55,11 @@ def _size(model: Model, models: Mapping[str, Model], sizes: dict[str, int], path
     return size
 
 
-class _Scope(dict[str, str]):
-    """The circuit's wire for each name inside one subcircuit."""
-
-    def __init__(self, netlist: Netlist, instance: Instance) -> None:
-        self._netlist = netlist
-        self._prefix = instance.name
-
-    def __missing__(self, name: str) -> str:
-        wire = self[name] = self._netlist.fresh(f"{self._prefix}.{name}")
-        return wire
-
-
 def _place(
     netlist: Netlist,
     model: Model,
     models: Mapping[str, Model],
-    scope: _Scope | None,
+    scope: InnerNames | None,
     instance: Instance | None,
     depth: int = 1,
 ) -> None:
@@ -91,10 +81,10 @@ def _place(
         _place(netlist, part, models, _connect(netlist, connected, part, inner), inner, depth + 1)
 
 
-def _connect(netlist: Netlist, subcircuit: Subcircuit, model: Model, instance: Instance) -> _Scope:
+def _connect(netlist: Netlist, subcircuit: Subcircuit, model: Model, instance: Instance) -> InnerNames:
     inputs = {wire for wires, _ in model.inputs for wire in wires}
     outputs = {wire for wires, _ in model.outputs for wire in wires}
-    scope = _Scope(netlist, instance)
+    scope = InnerNames(instance.name, netlist)
     for pin, wire in subcircuit.pins.items():
         if pin in inputs:
             # An alias, so that a model which drives its own input is caught doing so.

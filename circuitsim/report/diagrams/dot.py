@@ -9,11 +9,10 @@ from fractions import Fraction
 
 from circuitsim.circuit.builtins import PERCEPTRON
 from circuitsim.circuit.model import CONSTANT, Instance
-from circuitsim.circuit.numbers import Number
+from circuitsim.circuit.numbers import Number, magnitude
 from circuitsim.report import labels
 from circuitsim.report.diagrams.schematic import Box, Schematic
 from circuitsim.report.picture import BLUE, GREY, INK, PALE_GREY, PALE_VERMILION, PAPER, VERMILION
-from circuitsim.weights.geometry import magnitude
 
 _MOST_POLISHED_EDGES = 150
 _FONT = "Arial"

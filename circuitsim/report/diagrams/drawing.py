@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -19,10 +19,10 @@ _GLANCE_NODES = 40
 _GLANCE_EDGES = 120
 _GLANCE_DEPTHS = (None, 2, 1, 0)
 _MOST_GLANCED_WIRES = 5_000
-_MEASURES = {
-    limits.DRAWN_PARTS: "node_count",
-    limits.DRAWN_WIRES: "edge_count",
-    limits.DRAWN_LENGTH: "edge_length",
+_MEASURES: dict[limits.Limit, Callable[[Schematic], int]] = {
+    limits.DRAWN_PARTS: lambda schematic: schematic.node_count,
+    limits.DRAWN_WIRES: lambda schematic: schematic.edge_count,
+    limits.DRAWN_LENGTH: lambda schematic: schematic.edge_length,
 }
 _PNG_DPI = 144
 _MOST_PNG_INCHES = 56
@@ -75,7 +75,7 @@ def _is_small(schematic: Schematic) -> bool:
 
 def _check_size(schematic: Schematic, is_cone: bool) -> None:
     for limit, measure in _MEASURES.items():
-        if (count := getattr(schematic, measure)) > limit.most:
+        if (count := measure(schematic)) > limit.most:
             hint = "draw only what one output depends on: --output NAME"
             if is_cone:
                 hint = "--output also takes a single bit, or any wire nearer to the inputs"

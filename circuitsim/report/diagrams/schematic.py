@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from circuitsim.circuit.model import ALIAS, Circuit, Instance
 from circuitsim.circuit.numbers import Number
-from circuitsim.errors import CircuitError, did_you_mean
+from circuitsim.errors import CircuitError
+from circuitsim.phrases import did_you_mean
 
 
 @dataclass

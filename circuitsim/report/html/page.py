@@ -8,15 +8,15 @@ from importlib.resources import files
 
 from circuitsim.errors import CircuitError, missing_extra
 from circuitsim.files import PathLike, write_file
-from circuitsim.report.html import scores as html_scores
+from circuitsim.report.html import scores
 from circuitsim.report.html.pictures import Pictures
 from circuitsim.report.markup import Cell, Html, joined, table, tag
 from circuitsim.report.picture import has_plot_extra
+from circuitsim.report.tables.truth_table import table_head_html
 from circuitsim.report.text import summary
-from circuitsim.verify.scores import Failure, Outcome, Report
+from circuitsim.verify.scores import WORST_FIRST, Failure, Outcome, Report
 
 _MOST_FILES_WITH_PLOTS = 12
-_WORST_FIRST = ("error", "fail", "unproven", "unchecked", "pass")
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:; '
@@ -30,7 +30,7 @@ def write_html(
     """Write the page for these reports, and for the files that ended in an error."""
     outcomes: list[Outcome] = [*(Failure(file, error) for file, error in failures), *reports]
     # Plots are most of the page's time and size, so in a large batch they go to the worst files.
-    worst = sorted(reports, key=lambda report: _WORST_FIRST.index(report.verdict))
+    worst = sorted(reports, key=lambda report: WORST_FIRST.index(report.verdict))
     plotted = set(map(id, worst[:_MOST_FILES_WITH_PLOTS]))
     sections = [
         tag("section", *_section(outcome, id(outcome) in plotted), id=f"file{place}")
@@ -54,7 +54,7 @@ def _overview(outcomes: Sequence[Outcome]) -> Iterator[Html]:
     rows = [
         [
             Cell(tag("a", outcome.file, href=f"#file{place}"), names[outcome.file]),
-            Cell(html_scores.badge(outcome.verdict), _WORST_FIRST.index(outcome.verdict), "text"),
+            Cell(scores.badge(outcome.verdict), WORST_FIRST.index(outcome.verdict), "text"),
             Cell(
                 outcome.error.message if isinstance(outcome, Failure) else summary(outcome), kind="text prose"
             ),
@@ -62,7 +62,7 @@ def _overview(outcomes: Sequence[Outcome]) -> Iterator[Html]:
         for place, outcome in enumerate(outcomes)
     ]
     counts = Counter(outcome.verdict for outcome in outcomes)
-    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in _WORST_FIRST if counts[verdict])
+    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in WORST_FIRST if counts[verdict])
     yield tag(
         "nav",
         tag("h2", f"{len(outcomes):,} files: {tally}"),
@@ -71,12 +71,12 @@ def _overview(outcomes: Sequence[Outcome]) -> Iterator[Html]:
 
 
 def _section(outcome: Outcome, with_plots: bool) -> Iterator[Html]:
-    yield tag("h2", html_scores.badge(outcome.verdict), outcome.file)
+    yield tag("h2", scores.badge(outcome.verdict), outcome.file)
     if isinstance(outcome, Failure):
         yield tag("pre", *(part for line in str(outcome.error).split("\n") for part in (line, Html("\n"))))
         return
     yield tag("p", summary(outcome))
-    yield html_scores.remarks(outcome)
+    yield scores.remarks(outcome)
     try:
         for heading, content in _parts(outcome, with_plots):
             if content:
@@ -87,15 +87,15 @@ def _section(outcome: Outcome, with_plots: bool) -> Iterator[Html]:
 
 
 def _parts(report: Report, with_plots: bool) -> Iterator[tuple[str, Html]]:
-    yield "Outputs", html_scores.outputs_table(report.outputs)
-    yield "Errors as numbers", html_scores.errors_table(report.errors or ())
-    yield "Confusion matrices", html_scores.confusion_matrices(report.outputs)
-    yield "First wrong rows", html_scores.wrong_rows_table(report.outputs)
+    yield "Outputs", scores.outputs_table(report.outputs)
+    yield "Errors as numbers", scores.errors_table(report.errors or ())
+    yield "Confusion matrices", scores.confusion_matrices(report.outputs)
+    yield "First wrong rows", scores.wrong_rows_table(report.outputs)
     # What took too long to prepare for checking would take as long to prepare for a picture.
     if report.circuit is None or report.checks is None:
         return
     if report.verdict == "unchecked":
-        yield "Truth table", html_scores.truth_table_head(report.circuit)
+        yield "Truth table", table_head_html(report.circuit)
     pictures, can_draw = Pictures(report, report.circuit), has_plot_extra()
     yield "Map of the wrong rows", pictures.karnaugh_maps()
     if can_draw and with_plots:

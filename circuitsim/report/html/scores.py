@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from circuitsim.circuit.model import Circuit
-from circuitsim.report import labels
-from circuitsim.report.figures import count_text, error_figures, ratio_text, score_text
+from circuitsim.phrases import listed
+from circuitsim.report.figures import count_text, error_figures, first_wrong_rows, ratio_text, score_text
 from circuitsim.report.markup import Cell, Html, joined, table, tag
-from circuitsim.report.tables.truth_table import table_head
-from circuitsim.verify.scores import RATIOS, Counterexample, OutputScore, Report, WordErrors
+from circuitsim.verify.scores import COUNTS, RATIOS, Counterexample, OutputScore, Report, WordErrors
 
 _VERDICT_MARKS = {"pass": "✓", "fail": "✗", "error": "!", "unproven": "?", "unchecked": "–"}
 _RESULTS = {
@@ -17,11 +15,9 @@ _RESULTS = {
     None: Cell("? open", 1, "text"),
     True: Cell("✓ right", 2, "text"),
 }
-_COUNTS = ("tp", "fp", "fn", "tn")
 _MOST_MATRICES = 6
 _MOST_WRONG_ROWS = 12
 _MOST_NAMES = 24
-_MOST_TABLE_ROWS = 64
 
 
 def badge(verdict: str) -> Html:
@@ -31,7 +27,7 @@ def badge(verdict: str) -> Html:
 def remarks(report: Report) -> Html:
     lines = [*report.breaches, *report.notes]
     if report.unchecked and report.outputs:
-        lines.append(f"Unchecked: {labels.listed(report.unchecked, _MOST_NAMES)}")
+        lines.append(f"Unchecked: {listed(report.unchecked, _MOST_NAMES)}")
     return tag("ul", *(tag("li", line) for line in lines)) if lines else Html()
 
 
@@ -42,7 +38,7 @@ def outputs_table(scores: Sequence[OutputScore], sortable: bool = True) -> Html:
         "Output",
         "Result",
         *ratios,
-        *map(str.upper, _COUNTS),
+        *map(str.upper, COUNTS),
         *map(str.title, unscored),
         "Method",
         "Against",
@@ -53,7 +49,7 @@ def outputs_table(scores: Sequence[OutputScore], sortable: bool = True) -> Html:
             Cell(score.name),
             Cell("– unscored", 3, "text") if score.scores_nothing else _RESULTS[score.is_right],
             *(_ratio_cell(score, name) for name in RATIOS),
-            *(_count_cell(score, name) for name in (*_COUNTS, *unscored)),
+            *(_count_cell(score, name) for name in (*COUNTS, *unscored)),
             Cell(score.method + ", estimated" * bool(score.intervals), methods[score.method], "text"),
             Cell(score.source, kind="text"),
         ]
@@ -96,36 +92,19 @@ def confusion_matrices(scores: Sequence[OutputScore]) -> Html:
 def wrong_rows_table(scores: Sequence[OutputScore]) -> Html:
     rows = [
         [
-            Cell(score.name),
+            Cell(name),
             Cell(row_text(row), kind="text prose"),
             Cell(str(row.expected)),
             Cell(str(row.actual), kind="wrong"),
         ]
-        for score, row in list(_counterexamples(scores))[:_MOST_WRONG_ROWS]
+        for name, row in first_wrong_rows(scores, _MOST_WRONG_ROWS)
     ]
     return table(["Output", "Inputs", "Expected", "Actual"], rows)
-
-
-def truth_table_head(circuit: Circuit) -> Html:
-    ports = [*circuit.input_ports, *circuit.output_ports]
-    size = min(_MOST_TABLE_ROWS, 1 << len(circuit.inputs))
-    lines = table_head(circuit, size).split("\n")[1 : size + 1]
-    rows = [[Cell(bits) for bits in line.split() if bits != "|"] for line in lines]
-    more = f"The first {size} of {count_text(1 << len(circuit.inputs))} rows."
-    note = tag("p", more, kind="aside") if size < 1 << len(circuit.inputs) else ""
-    return joined([table([port.name for port in ports], rows), note])
 
 
 def row_text(row: Counterexample) -> str:
     values = [f"{name} = {value if value < 1 << 64 else hex(value)}" for name, value in row.inputs.items()]
     return ", ".join(values) or "no inputs"
-
-
-def _counterexamples(scores: Sequence[OutputScore]) -> Iterator[tuple[OutputScore, Counterexample]]:
-    """An equal share from each wrong output."""
-    wrong = [score for score in scores if score.counterexamples]
-    for score in wrong:
-        yield from ((score, row) for row in score.counterexamples[: max(1, _MOST_WRONG_ROWS // len(wrong))])
 
 
 def _confusion_matrix(score: OutputScore) -> Html:

@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 
-from circuitsim.circuit.numbers import Number
+from circuitsim.circuit.numbers import Number, magnitude, nearest_float
 from circuitsim.report import labels
 from circuitsim.report.picture import BLUE, GREEN, GREY, INK, PALE_BLUE, PALE_GREY, PURPLE, VERMILION
 from circuitsim.report.plots.canvas import Canvas, Vector, is_wrong, tally
 from circuitsim.report.plots.figure import title
 from circuitsim.report.plots.subject import Subject
-from circuitsim.weights.geometry import Geometry, Point, magnitude, real
+from circuitsim.weights.geometry import Geometry, Point
 
 _FAR = 1e12
 _FOOT_IN_VIEW = 3.5
@@ -61,7 +61,7 @@ def paint_plane(subject: Subject, axes: Axes) -> None:
 
 def vector(values: Sequence[Number | float], size: int = 2) -> Vector:
     """Floats that are safe to compute with, padded with zeros."""
-    floats = [value if isinstance(value, float) else real(value) for value in values]
+    floats = [value if isinstance(value, float) else nearest_float(value) for value in values]
     return np.clip([*floats, *[0.0] * (size - len(values))], -_FAR, _FAR)
 
 

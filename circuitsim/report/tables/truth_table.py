@@ -11,16 +11,20 @@ from circuitsim.circuit.evaluation import wire_values
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.ports import Port
 from circuitsim.engine import evaluate_columns, truth_blocks
-from circuitsim.errors import CircuitError, Source, did_you_mean
+from circuitsim.errors import CircuitError, Source
 from circuitsim.logic.bits import block_columns, ones, transpose
 from circuitsim.logic.lowering import lower
 from circuitsim.logic.packing import bit_array
+from circuitsim.phrases import did_you_mean
+from circuitsim.report.figures import count_text
+from circuitsim.report.markup import Cell, Html, joined, table, tag
 from circuitsim.report.tables.writers import block_wires, laid_out, table_bytes, text_layout
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _ROWS_SHOWN = 256
+_ROWS_SHOWN_IN_HTML = 64
 _ROWS_AT_ONCE = 2048
 
 
@@ -103,9 +107,7 @@ class TruthTable:
         return table_head(self.circuit, _ROWS_SHOWN)
 
     def _repr_html_(self) -> str:
-        from circuitsim.report.html.scores import truth_table_head
-
-        return truth_table_head(self.circuit)
+        return table_head_html(self.circuit)
 
     def _shape(self) -> tuple[object, ...]:
         return len(self.circuit.input_ports), *((port.name, port.width) for port in self._ports)
@@ -152,3 +154,13 @@ def table_head(circuit: Circuit, rows: int) -> str:
     text = b"".join(laid_out(circuit, [(0, size, outputs)], text_layout, "bin")).decode()
     total = f"{1 << count:,}" if count <= 32 else f"2^{count}"
     return text.rstrip("\n") if size == 1 << count else f"{text}... the first {size:,} of {total} rows"
+
+
+def table_head_html(circuit: Circuit) -> Html:
+    ports = [*circuit.input_ports, *circuit.output_ports]
+    size = min(_ROWS_SHOWN_IN_HTML, 1 << len(circuit.inputs))
+    lines = table_head(circuit, size).split("\n")[1 : size + 1]
+    rows = [[Cell(bits) for bits in line.split() if bits != "|"] for line in lines]
+    more = f"The first {size} of {count_text(1 << len(circuit.inputs))} rows."
+    note = tag("p", more, kind="aside") if size < 1 << len(circuit.inputs) else ""
+    return joined([table([port.name for port in ports], rows), note])

@@ -12,7 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from circuitsim.circuit.numbers import Number, exact
+from circuitsim.circuit.numbers import Number, exact, scaled_to_integers
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.errors import CircuitError
 from circuitsim.weights.separation.conflicts import Conflict
@@ -76,8 +76,7 @@ def _constraints(rule: Rule, step: Number, outputs: Mapping[int, int]) -> tuple[
     signs = np.array([1 if output else -1 for output in outputs.values()])
     factors = np.column_stack([2 * bits - 1 if rule.bipolar else bits, np.full(len(bits), -1)])
     factors *= signs[:, None]
-    in_steps = [Fraction(number) / step for number in (*rule.w, rule.theta)]
-    scale = math.lcm(*(number.denominator for number in in_steps))
-    lacking = factors @ np.array([int(-number * scale) for number in in_steps], object)
+    in_steps, scale = scaled_to_integers([Fraction(number) / step for number in (*rule.w, rule.theta)])
+    lacking = factors @ -np.array(in_steps, object)
     tie_is_wrong = (signs > 0) != rule.inclusive
     return factors, np.where(tie_is_wrong, lacking // scale + 1, -(-lacking // scale))

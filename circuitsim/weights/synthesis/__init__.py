@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from circuitsim.circuit.builder import collector_paused
+from circuitsim.circuit.collector import collector_paused
 from circuitsim.circuit.model import Circuit
 from circuitsim.circuit.summary import Summary, info
-from circuitsim.errors import CircuitError
+from circuitsim.errors import CircuitError, check_choice
 from circuitsim.files import PathLike
 from circuitsim.verify.options import Options
 from circuitsim.verify.scores import REPORT_FORMAT, Report
@@ -78,8 +78,7 @@ def synth(
 
     The keywords are the options of `circuitsim synth`. The result is proved right, then saved as `output`.
     """
-    if objective not in OBJECTIVES:
-        raise CircuitError(f"objective must be one of {', '.join(OBJECTIVES)}, not {objective!r}")
+    check_choice("objective", objective, OBJECTIVES)
     Options(timeout=timeout)  # Refuses a bad timeout before the search, not after it.
     bounds = Bounds(
         _at_least(2, fan_in, "the fan-in"),

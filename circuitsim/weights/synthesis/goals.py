@@ -1,6 +1,6 @@
 """What each output has to be, in every form that is at hand: as logic, as listed rows, as a truth table."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from circuitsim.logic.bits import counting_columns, ones, set_bits
 from circuitsim.logic.packing import bit_array, bit_column, bool_array
 from circuitsim.logic.program import FALSE, Program, input_copies, translated
 from circuitsim.logic.rewrite import copy_nodes, extract
-from circuitsim.weights.targets.outputs import ListedOutput, outputs_of
+from circuitsim.weights.targets.outputs import ListedOutput, logical_sides, outputs_of
 from circuitsim.weights.targets.target import Target
 
 MOST_TABLED_INPUTS = 20
@@ -63,7 +63,7 @@ def goals_of(target: Target, fan_in: int) -> list[Goal]:
     """A goal for each output. Its signals are in `target.checks.program`."""
     checks = target.checks
     program, goals = checks.program, {wire: Goal(FALSE) for wire in target.output_ports.bits}
-    sides = {wire: [FALSE, FALSE] for wire in goals}
+    sides = logical_sides(target)
     if checks.listed:
         for output in outputs_of(target):
             inputs = tuple(checks.signals[wire] for wire in output.wires)
@@ -78,12 +78,10 @@ def goals_of(target: Target, fan_in: int) -> list[Goal]:
                 sides[output.name] = translated(output.sides, copies)
                 goals[output.name].logic = sides[output.name][0]
     else:
+        times = Counter(check.name for check in checks.bits)
         for check in checks.bits:
-            true, false = sides[check.name]
-            ours = program.and_(check.scored, check.expected), program.and_(check.scored, check.expected ^ 1)
-            sides[check.name] = [program.or_(true, ours[0]), program.or_(false, ours[1])]
             # With one expectation, following it on the rows that are not scored needs no logic to find them.
-            goals[check.name].logic = check.expected if true == false == FALSE else sides[check.name][0]
+            goals[check.name].logic = check.expected if times[check.name] == 1 else sides[check.name][0]
     limits.SYNTHESIS_OPERATIONS.check(len(program), target.expectation.where)
     _add_tables(program, [(goals[wire], pair) for wire, pair in sides.items()], fan_in)
     for wire, goal in goals.items():

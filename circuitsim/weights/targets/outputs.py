@@ -115,15 +115,20 @@ class LogicOutput:
 Output = ListedOutput | LogicOutput
 
 
-def outputs_of(target: Target) -> Iterator[Output]:
-    checks = target.checks
-    program, order = checks.program, target.input_ports.row_order
-    sides = {wire: [FALSE, FALSE] for wire in target.output_ports.bits}
-    for check in checks.bits:
+def logical_sides(target: Target) -> dict[str, list[int]]:
+    """For each output, the signals of the rows where it must be 1 and 0. Listed rows are left out."""
+    program, sides = target.checks.program, {wire: [FALSE, FALSE] for wire in target.output_ports.bits}
+    for check in target.checks.bits:
         for side in (0, 1):
             rows = program.and_(check.scored, check.expected ^ side)
             sides[check.name][side] = program.or_(sides[check.name][side], rows)
-    for name, signals in sides.items():
+    return sides
+
+
+def outputs_of(target: Target) -> Iterator[Output]:
+    checks = target.checks
+    program, order = checks.program, target.input_ports.row_order
+    for name, signals in logical_sides(target).items():
         tables = [
             ListedOutput(
                 name,

@@ -6,17 +6,18 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from circuitsim import limits
 from circuitsim.circuit.model import ALIAS, CONSTANT, Circuit
-from circuitsim.circuit.numbers import exact, spell
+from circuitsim.circuit.numbers import as_float, exact, spell
 from circuitsim.circuit.perceptron import Perceptron
-from circuitsim.errors import CircuitError, Location, Source
+from circuitsim.errors import CircuitError, Location, Source, look_up
 from circuitsim.files import PathLike
 from circuitsim.verify.given import read_given
 from circuitsim.verify.options import Options
-from circuitsim.verify.scores import REPORT_FORMAT, as_float
+from circuitsim.verify.scores import REPORT_FORMAT
 from circuitsim.weights.testbench import Testbench
 from circuitsim.weights.tolerance.slack import Slack, gate_slack
 from circuitsim.weights.tolerance.trials import Trials, run_trials
@@ -69,7 +70,11 @@ class Tolerance:
         return min((gate.slack.safe for gate in self.gates if gate.slack), default=None)
 
     def __getitem__(self, name: str) -> GateTolerance:
-        return {gate.name: gate for gate in self.gates}[name]
+        return look_up(name, self._by_name, "gate")
+
+    @cached_property
+    def _by_name(self) -> dict[str, GateTolerance]:
+        return {gate.name: gate for gate in self.gates}
 
     def __repr__(self) -> str:
         return f"<Tolerance of {self.file}: {self.tolerance}>"
@@ -128,7 +133,7 @@ def _bounds(circuit: Circuit) -> Iterator[GateTolerance]:
     """Aliases and constants are wiring, which has no weights to get wrong."""
     constants: dict[str, int] = {}
     same: dict[str, str] = {}
-    for (wire, gate), origin in zip(circuit.gates().items(), circuit.origins().values()):
+    for wire, gate, origin in circuit.driven():
         sources = tuple([same.get(source, source) for source in gate.inputs])
         if origin.kind == CONSTANT:
             constants[wire] = int(gate.fires(()))

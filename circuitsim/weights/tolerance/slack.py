@@ -65,7 +65,7 @@ def _slack(rule: Rule, pins: tuple[int, ...]) -> Slack | None:
 
     def slack_at(high: Sequence[int], safe: Fraction | None = None) -> Slack:
         bits = tuple(high[pin] if pin >= 0 else ~pin for pin in pins)
-        *weights, theta = whole_numbers(rule)
+        *weights, theta = rule.whole_numbers
         parts = [-theta, *(weight if bit else -weight * rule.bipolar for weight, bit in zip(weights, bits))]
         ratio = Fraction(abs(sum(parts)), sum(map(abs, parts)))
         return Slack(ratio if safe is None else safe, ratio, bits)
@@ -83,16 +83,9 @@ def _slack(rule: Rule, pins: tuple[int, ...]) -> Slack | None:
     return slack_at(_weakest_row(base, terms, *split))
 
 
-def whole_numbers(rule: Rule) -> list[int]:
-    """The weights and then θ, all multiplied alike."""
-    numbers = (*rule.w, rule.theta)
-    scale = math.lcm(*{number.denominator for number in numbers})
-    return [number.numerator * (scale // number.denominator) for number in numbers]
-
-
 def _terms(rule: Rule, pins: Sequence[int]) -> tuple[_Term, list[_Term]]:
     """In whole numbers, what θ and the constants add, and what each wire adds."""
-    *weights, theta = whole_numbers(rule)
+    *weights, theta = rule.whole_numbers
     sums = [[0, 0] for _ in range(max([-1, *pins]) + 2)]
     for pin, weight in zip([~1, *pins], [-theta, *weights]):
         if pin == ~0:

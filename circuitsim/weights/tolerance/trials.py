@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from circuitsim.circuit.numbers import Number, for_json
+from circuitsim.circuit.numbers import Number, as_float, for_json
 from circuitsim.circuit.perceptron import Rule
-from circuitsim.verify.scores import as_float
 from circuitsim.weights.separation.demands import Array
 from circuitsim.weights.testbench import Testbench
-from circuitsim.weights.tolerance.slack import whole_numbers
 
 # Errors are whole multiples of σ / 2^16, so that the gates of a trial decide exactly like any others.
 _STEPS_IN_SIGMA = 1 << 16
@@ -119,7 +117,7 @@ class _Noise:
         self, rules: Mapping[str, Rule], safe: Mapping[str, Fraction | None], step: Fraction
     ) -> None:
         self._step = step
-        self._gates = [(wire, rule, whole_numbers(rule)) for wire, rule in rules.items()]
+        self._gates = [(wire, rule, rule.whole_numbers) for wire, rule in rules.items()]
         ends = np.cumsum([0, *(len(rule.w) + 1 for rule in rules.values())])
         self._starts, self.size = ends[:-1], int(ends[-1])
         never = 1 << 62
