@@ -24,7 +24,7 @@ class Budget:
 
     def __init__(self, spent: int = 0) -> None:
         self.spent = spent
-        self._operations = 0
+        self.operations = 0
 
     def spend(self, amount: int, at: Token) -> None:
         self.spent += amount
@@ -33,8 +33,8 @@ class Budget:
             raise CircuitError(limits.LOOP_ITERATIONS.error().message, at.where, hint)
 
     def operate(self, operations: int, at: Token) -> None:
-        self._operations += operations
-        if self._operations > limits.FORMULA_TOTAL.most:
+        self.operations += operations
+        if self.operations > limits.FORMULA_TOTAL.most:
             raise limits.FORMULA_TOTAL.error(at.where)
 
     def paid(self, value: Value, at: Token) -> Value:
@@ -114,13 +114,14 @@ class Evaluator:
             raise CircuitError(
                 f"cannot {'slice' if node.low else 'index'} {describe(values)}", node.at.where, hint
             )
-        index = self.integer(node.high, scope)
+        return self.item(values, self.value(node.high, scope), node.high.at)
+
+    def item(self, values: tuple[Value, ...] | range, index: Value, at: Token) -> Value:
         try:
-            item: Value = values[index]
+            return values[as_integer(index, at)]
         except IndexError:
-            message = f"index {describe(index)} is outside this list of {length(values, node.at)}"
-            raise CircuitError(message, node.high.at.where) from None
-        return item
+            message = f"index {describe(index)} is outside this list of {length(values, at)}"
+            raise CircuitError(message, at.where) from None
 
     def _compound(self, node: Node, scope: Scope) -> Value:
         match node:

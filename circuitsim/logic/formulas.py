@@ -44,10 +44,15 @@ _TOTAL: dict[str, Callable[..., Word]] = {
 _NON_NEGATIVE_RIGHT = {"<<": words.shift_left, ">>": words.shift_right, "**": words.power}
 
 
-def lower_formula(program: Program, expression: Expression, inputs: Mapping[str, int]) -> Value:
-    """The value of `expression`, given the signal of each input wire."""
+def lower_formula(
+    program: Program, expression: Expression, inputs: Mapping[str, int], known: dict[int, Value] | None = None
+) -> Value:
+    """The value of `expression`, given the signal of each input wire.
+
+    `known` keeps the value of each part by its `id`, for a caller whose expressions share parts.
+    """
     # No recursion: a sum of a thousand terms is a thousand levels deep. Shared parts are lowered once.
-    values: dict[int, Value] = {}
+    values = {} if known is None else known
     pending = [expression]
     while pending:
         part = pending[-1]

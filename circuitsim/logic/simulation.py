@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequenc
 from circuitsim.logic.bits import block_columns, counting_columns, ones
 from circuitsim.logic.program import AND, XOR, Program
 
-_BLOCK_BITS = 14
+BLOCK_BITS = 14
 
 
 def simulate(program: Program, nodes: Iterable[int], columns: MutableMapping[int, int], rows: int) -> None:
@@ -41,7 +41,7 @@ def truth_table_blocks(
     program: Program, signals: Sequence[int], inputs: Sequence[int]
 ) -> Iterator[list[int]]:
     """The columns of `signals` on every row of `inputs`, so few rows at a time that memory stays small."""
-    nodes, bits = program.cone(signals), min(len(inputs), _BLOCK_BITS)
+    nodes, bits = program.cone(signals), min(len(inputs), BLOCK_BITS)
     leaves = [signal >> 1 for signal in inputs]
     for start in range(0, 1 << len(inputs), 1 << bits):
         columns = {0: 0} | dict(zip(leaves, block_columns(len(inputs), start, bits)))

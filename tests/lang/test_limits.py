@@ -3,9 +3,13 @@
 import json
 import subprocess
 import sys
+from itertools import count
+from unittest.mock import patch
 
 import pytest
 from helpers import ROOT
+from hypothesis import given, reject
+from hypothesis import strategies as st
 
 import circuitsim as cs
 from circuitsim import limits
@@ -51,6 +55,14 @@ TOO_MUCH = {
         "for i in range(9 * 10**6) { if i > 0 { t[i] = XOR(a, b) } }",
         "for i in range(2000) { for j in range(i) { t[i][j] = XOR(a, b) } }",
         "for i in range(3 * 10**6) { for j in range(2) { t[i][j] = a } }",
+        "for i in range(9 * 10**6) { if i % 3 { t[i] = AND(a, b) } }",
+        "for i in range(9 * 10**6) { if popcount(i * 7) & 1 and i > 5 { t[i] = XOR(a, b) } }",
+        "for i in range(3000) { for j in range(3000) { if (i ^ j) % 5 < 3 { t[i][j] = a } } }",
+        "for i in range(2 * 10**6) { for j in range(i, i + i % 3) { t[i][j] = XOR(a, b) } }",
+        "for i in range(300) { for j in range(i) { for k in range(j) { t[i][j][k] = XOR(a, b) } } }",
+        "const ON = [1, 0, 1, 1]\nfor i in range(8 * 10**6) { if ON[i % 4] { t[i] = a } }",
+        "for n in [900000, 3, 800000] { for i in range(n) { t[n][i] = XOR(a, b) } }",
+        CHAIN + "for i in range(1, 2000) { y[i] = f<i>(a) }",
         ADDER + "for i in range(10**6) { s[i], c[i + 1] = add(a, b, c[i]) }",
         CHAIN + "y = f<10**6>(a)\nz = f<10**6 + 1>(a)",
         CHAIN + "for i in range(200) { y[i] = f<9000>(a) }",
@@ -138,3 +150,50 @@ def test_large_formulas_of_ordinary_kinds_are_let_through():
         "expect y = (a << (b & 63)) + (1 << b % 64) + (a >> b)"
     )
     assert len(circuit.expectations) == 3
+
+
+def expressions(names):
+    leaves = st.sampled_from(names) | st.integers(0, 7).map(str)
+    operators = st.sampled_from(["+", "-", "*", "&", "^", "//", "%", ">>", "<", "==", "and", "or", "** -"])
+    return st.recursive(
+        leaves,
+        lambda inner: (
+            st.builds("({} {} {})".format, inner, operators, inner)
+            | st.builds("[3, 0, -2, 1][{} % 4]".format, inner)
+            | st.builds("({} / 2)".format, inner)
+        ),
+        max_leaves=3,
+    )
+
+
+@st.composite
+def blocks(draw, numbers, names=(), depth=3):
+    """Loops, conditions and calls whose sizes depend on the variables around them."""
+    value = expressions(names or ("2",))
+    kind = draw(st.sampled_from(["gate", "call", "for", "for", "if", "if"][: 6 if depth else 2]))
+    if kind == "for":
+        values = st.builds("range({}, {}, {})".format, value, value, st.sampled_from([1, 2, -1]))
+        values |= st.builds("range({} + 3)".format, value) | st.just("[4, 0, 1]")
+        variable = f"v{depth}"
+        return (
+            f"for {variable} in {draw(values)} {{ {draw(blocks(numbers, (*names, variable), depth - 1))} }}"
+        )
+    if kind == "if":
+        then, otherwise = (draw(blocks(numbers, names, depth - 1)) for _ in range(2))
+        return f"if {draw(value)} {{ {then} }} else {{ {otherwise} }}"
+    target = f"t{next(numbers)}" + "".join(f"[{name} + 99]" for name in names)
+    if kind == "call":
+        return f"{target} = f<{draw(value)} % 5>(x[0])"
+    return f"{target} = XOR(x[{draw(value)} % 4 + 3 : {draw(value)} % 3], x[0])"
+
+
+@given(st.data())
+def test_the_forecast_of_random_loops_is_never_too_high(data):
+    text = f"input x[8]\noutput y\ny = x[0]\n{CHAIN}{data.draw(blocks(count()))}"
+    try:
+        size = len(cs.parse(text).order)
+    except cs.CircuitError as error:
+        assert "limit" not in error.message
+        reject()
+    with patch.object(limits, "GATES", limits.GATES._replace(most=size)):
+        refuse_if_too_large(Module(Source("t.circ", text), {}, None, Job()))
