@@ -71,11 +71,16 @@ class FileLoader:
         text = text.removeprefix("\ufeff")
         if kind.binary:
             return self._read(kind, name, text.encode(errors="backslashreplace"))
-        return self._read(kind, text_source(name, text))
+        source = text_source(name, text)
+        kind.refuse_if_too_long(source)
+        return self._read(kind, source)
 
     def source(self, path: str) -> Source:
         self.opened.append(path)
-        return read_source(path)
+        source = read_source(path)
+        if kind := FORMATS.get(extension_of(path)):
+            kind.refuse_if_too_long(source)
+        return source
 
     def netlist(self, path: str) -> Circuit:
         """An imported circuit, which -D and --top do not reach."""
@@ -110,21 +115,23 @@ class FileLoader:
             circuit = self._read_file(path, top=None)
         return Reference(circuit, Source(path).at())
 
-    def refuse_unused_defines(self, main: Circuit | Expectation) -> None:
+    def refuse_unused_defines(self, main: Circuit | Expectation, *others: FileLoader) -> None:
         """Once all is read: a name is a mistake only if none of the job's files has it."""
         main = main.circuit if isinstance(main, Reference) else main
         where, known = (
             (Source(main.file).at(), main.constants) if isinstance(main, Circuit) else (main.where, {})
         )
         for name in self._defines.unused:
-            message = f"cannot set '{name}': this file has no such const or parameter"
-            raise CircuitError(message, where, did_you_mean(str(name), known))
+            if all(name in other._defines.unused for other in others):
+                message = f"cannot set '{name}': this file has no such const or parameter"
+                raise CircuitError(message, where, did_you_mean(str(name), known))
 
     def _read_file(self, path: str, **overrides: Any) -> Circuit:
         kind = format_of(path)
+        if not kind.binary:
+            return self._read(kind, self.source(path), **overrides)
         self.opened.append(path)
-        content = (path, read_bytes(path)) if kind.binary else (read_source(path),)
-        return self._read(kind, *content, **overrides)
+        return self._read(kind, path, read_bytes(path), **overrides)
 
     def _read(self, kind: Format, *content: object, **overrides: Any) -> Circuit:
         options = {

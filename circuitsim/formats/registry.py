@@ -1,9 +1,12 @@
 """The table of netlist formats. A format's module is imported when one of its files is met."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
+from itertools import islice
 from typing import Any, NamedTuple
 
+from circuitsim import limits
 from circuitsim.errors import CircuitError, Source
 from circuitsim.files import extension_of
 
@@ -13,22 +16,39 @@ class Format(NamedTuple):
 
     A reader takes a Source, and the keywords in `options`. A `binary` one takes the file's name and bytes.
     A writer takes a Circuit and gives text or bytes.
+    `gate_line` matches the start of a line that makes at least one gate, so that too many are refused unread.
     """
 
     reader: str
     writer: str
     options: tuple[str, ...] = ()
     binary: bool = False
+    gate_line: str | None = None
+
+    def refuse_if_too_long(self, source: Source) -> None:
+        most, text = limits.GATES.most, source.text
+        if self.gate_line and text.count("\n") >= most:
+            for line in islice(re.finditer(rf"^[ \t]*+{self.gate_line}", text, re.MULTILINE), most, None):
+                raise limits.GATES.error(source.at(text.count("\n", 0, line.start()) + 1))
 
 
 _VERILOG = Format(
-    "formats.verilog.reader.read", "formats.verilog.writer.write", ("defines", "top", "cut_latches", "loader")
+    "formats.verilog.reader.read",
+    "formats.verilog.writer.write",
+    ("defines", "top", "cut_latches", "loader"),
+    gate_line=r"(assign|n?and|n?or|xn?or|not|buf)\b",
 )
 
 FORMATS = {
-    ".circ": Format("lang.parse_circuit", "lang.write_circ", ("defines", "loader")),
-    ".bench": Format("formats.bench.read", "formats.bench.write", ("cut_latches",)),
-    ".blif": Format("formats.blif.reader.read", "formats.blif.writer.write", ("top", "cut_latches")),
+    ".circ": Format(
+        "lang.parse_circuit", "lang.write_circ", ("defines", "loader"), gate_line=r"[\w\[\]]++ *="
+    ),
+    ".bench": Format(
+        "formats.bench.read", "formats.bench.write", ("cut_latches",), gate_line=r"[^\s#=]++ *="
+    ),
+    ".blif": Format(
+        "formats.blif.reader.read", "formats.blif.writer.write", ("top", "cut_latches"), gate_line=r"\.names"
+    ),
     ".aig": Format(
         "formats.aiger.reader.read", "formats.aiger.writer.write_binary", ("cut_latches",), binary=True
     ),
@@ -37,7 +57,7 @@ FORMATS = {
     ),
     ".v": _VERILOG,
     ".sv": _VERILOG,
-    ".th": Format("formats.th.read", "formats.th.write"),
+    ".th": Format("formats.th.read", "formats.th.write", gate_line=r"\.threshold"),
     ".pla": Format("formats.pla.read", "formats.pla.write"),
 }
 

@@ -107,6 +107,10 @@ class Program:
             self.operands.append(operands)
         return signal
 
+    def stop_sharing(self) -> None:
+        """For a program that is complete: free the table that finds equal nodes."""
+        self._known.clear()
+
     def nodes_behind(self, signals: Iterable[int], known: Container[int] = ()) -> list[int]:
         """The nodes that `signals` depend on, inputs too, in order. The walk stops at those `known`."""
         operands = self.operands

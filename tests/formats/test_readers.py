@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import circuitsim as cs
+from circuitsim import limits
 from circuitsim.formats import FileLoader
 
 BLIF = ".model m|.inputs p q|.outputs r|"
@@ -97,6 +98,23 @@ def test_a_wide_cover_is_one_gate():
     circuit = parse("blif", f".inputs {names}|.outputs y|.names {names} y|{'1' * 40} 1")
     assert (circuit.order, circuit.origin("y").kind) == (("y",), "AND")
     assert circuit.inputs == tuple(names.split())
+
+
+@pytest.mark.parametrize(
+    ("extension", "line"),
+    [
+        ("circ", "t[1] = AND("),
+        ("bench", "t = AND("),
+        ("blif", ".names"),
+        ("th", ".threshold"),
+        ("v", " and ("),
+    ],
+)
+def test_a_file_with_too_many_gate_lines_is_refused_unread(extension, line, write, monkeypatch):
+    monkeypatch.setattr(limits, "GATES", limits.GATES._replace(most=10))
+    with pytest.raises(cs.CircuitError, match=limits.GATES.what) as refusal:
+        cs.load(write(f"long.{extension}", f"{line}\n\n" * 20))
+    assert refusal.value.line == 21
 
 
 def test_nested_models_are_measured_before_they_are_built():

@@ -8,7 +8,12 @@ import pytest
 
 import circuitsim as cs
 from circuitsim import limits
+from circuitsim.circuit.builder import CircuitBuilder
+from circuitsim.errors import Source
 from circuitsim.formats import FileLoader
+from circuitsim.formats.verilog.design import Design
+from circuitsim.formats.verilog.flattening import flatten
+from circuitsim.formats.verilog.reader import Request
 
 
 def module(body, ports="input [3:0] a, b, output reg [7:0] y"):
@@ -148,6 +153,21 @@ def doubling(levels, leaf):
 def test_too_large_a_hierarchy_is_refused_before_it_is_flattened(leaf):
     with pytest.raises(cs.CircuitError, match=limits.GATES.what):
         cs.parse(doubling(13, leaf), format="v")
+
+
+def test_a_heavy_generate_loop_is_refused_before_its_gates_are_made(monkeypatch):
+    text = (
+        "module t(input [15:0] a, output [1599:0] y); for (genvar i = 0; i < 100; i++)"
+        " assign y[16 * i +: 16] = a * (a + i); endmodule"
+    )
+    design = Design(Request(Source("t.v", text), {}, {}))
+    size = len(flatten(design, cut_latches=False).gates)
+    monkeypatch.setattr(limits, "GATES", limits.GATES._replace(most=size))
+    assert len(flatten(design, cut_latches=False).gates) == size
+    monkeypatch.setattr(limits, "GATES", limits.GATES._replace(most=size * 9 // 10))
+    monkeypatch.delattr(CircuitBuilder, "add")
+    with pytest.raises(cs.CircuitError, match=limits.GATES.what):
+        flatten(design, cut_latches=False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux gets these bounds")

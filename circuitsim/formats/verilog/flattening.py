@@ -19,7 +19,6 @@ from circuitsim.formats.verilog.nets import Nets, labels
 from circuitsim.formats.verilog.process import Process
 from circuitsim.formats.verilog.reader import Reading, Request
 from circuitsim.isolation.bounds import bounded
-from circuitsim.logic.lowering import add_as_gates
 from circuitsim.logic.program import TRUE
 
 Symbol = ast.SymbolKind
@@ -80,7 +79,7 @@ class _Flattener:
         self._netlist = nets.netlist
         self._initialised: list[tuple[Any, Instance | None]] = []
         self.where = nets.design.locate(nets.design.top.location)
-        self._forecast = Forecast(nets.design.top, nets.netlist, self.where)
+        self._forecast = Forecast(nets.design.top, nets.pending, self.where)
 
     def declare_ports(self, top: Any) -> None:
         for port in top.body.portList:
@@ -147,11 +146,13 @@ class _Flattener:
 
     def add_initial_values(self) -> None:
         """A variable that nothing assigns keeps the constant that it starts with."""
+        self._nets.pending.flush()
         self._netlist.cut()
         driven = {*self._netlist.gates, *self._netlist.inputs.bits}
         for variable, instance in self._initialised:
             if driven.isdisjoint(self._nets.of(variable)) and variable.initializer.constant is not None:
                 self._initialise(variable, instance)
+        self._nets.pending.flush()
 
     def _add_primitive(self, gate: Any, process: Process, instance: Instance | None) -> None:
         name = gate.primitiveType.name
@@ -166,7 +167,7 @@ class _Flattener:
         wires = {signal: wire for wire, signal in process.sources.items()}
         computed = {self._netlist.fresh(f"{outputs[0]}.in"): signal for signal in set(signals) - set(wires)}
         if computed:
-            add_as_gates(self._netlist, process.program, wires, computed, self.where, instance)
+            self._nets.pending.add(process.program, wires, computed, self.where, instance)
             wires.update(zip(computed.values(), computed))
         for wire in outputs:
             self._netlist.builtin(

@@ -9,12 +9,12 @@ from pyslang import ast
 
 from circuitsim import limits
 from circuitsim.errors import Location
-from circuitsim.formats.netlist import Netlist
+from circuitsim.formats.verilog.pending import PendingGates
 
 
 class Forecast:
-    def __init__(self, top: Any, netlist: Netlist, where: Location) -> None:
-        self._netlist = netlist
+    def __init__(self, top: Any, gates: PendingGates, where: Location) -> None:
+        self._gates = gates
         self._unmeasured: Counter[tuple[str, ...]] = Counter()
         self._total = self._placed = 0
         widths: list[int] = []
@@ -30,9 +30,9 @@ class Forecast:
     @contextmanager
     def measuring(self, instance: Any, where: Location) -> Iterator[None]:
         """Around the flattening of an instance. The first of each variant counts for all."""
-        before = len(self._netlist.gates) - self._placed
+        before = self._gates.total - self._placed
         yield
-        own = len(self._netlist.gates) - self._placed - before
+        own = self._gates.total - self._placed - before
         self._placed += own
         self._total += own * self._unmeasured.pop(_variant(instance), 0)
         limits.GATES.check(self._total, where)

@@ -7,6 +7,7 @@ from circuitsim import limits
 from circuitsim.errors import CircuitError
 from circuitsim.formats.netlist import Netlist
 from circuitsim.formats.verilog.design import Design
+from circuitsim.formats.verilog.pending import PendingGates
 
 _ESCAPED = re.compile(r"\\(\S+) ")
 
@@ -22,6 +23,7 @@ class Nets:
     def __init__(self, design: Design, netlist: Netlist) -> None:
         self.design = design
         self.netlist = netlist
+        self.pending = PendingGates(netlist)
         self._wires: dict[str, list[str]] = {}
         self._prefix = len(design.top.hierarchicalPath) + 1
         self._count = 0

@@ -17,7 +17,6 @@ from circuitsim.formats.verilog.expressions import LATER, Expressions, Kind
 from circuitsim.formats.verilog.nets import Nets
 from circuitsim.formats.verilog.operators import Bits
 from circuitsim.logic import words
-from circuitsim.logic.lowering import add_as_gates
 from circuitsim.logic.program import FALSE, TRUE
 from circuitsim.logic.simulation import truth_table_blocks
 
@@ -179,7 +178,6 @@ class Process(Expressions):
 
     def finish(self, instance: Instance | None, *, clocked: bool = False, holds: bool = False) -> None:
         """Add the gates. `holds` is for a block, where a variable that keeps its value is a latch."""
-        netlist = self.nets.netlist
         results = {
             key.removeprefix(LATER): self.values[key]
             for key in sorted(self.values, key=lambda key: key.startswith(LATER))
@@ -193,7 +191,7 @@ class Process(Expressions):
                 wire = self._store(wire, clocked)
             targets[wire] = signal
         sources = {signal: wire for wire, signal in self.sources.items()}
-        add_as_gates(netlist, self.program, sources, targets, self.where, instance)
+        self.nets.pending.add(self.program, sources, targets, self.where, instance)
 
     def _store(self, wire: str, clocked: bool) -> str:
         netlist = self.nets.netlist
