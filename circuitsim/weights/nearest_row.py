@@ -10,6 +10,7 @@ the best only if no multiple of the weights' common divisor is nearer.
 import heapq
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from circuitsim.circuit.perceptron import Rule
 _MOST_TABLED = 16
 _BUDGET = 1 << 18
 _KEPT_PAST_BUDGET = 32
+_NEAR_TIE = 10**6
 
 
 class NearestRow(NamedTuple):
@@ -42,10 +44,18 @@ def nearest_row(rule: Rule) -> NearestRow:
     # A hasty search settles most wide gates with small weights.
     for budget, most_tabled in ((0, _MOST_TABLED // 2), (_BUDGET, _MOST_TABLED)):
         best = _search(descending, target, budget, min(most_tabled, len(order) // 2))
-        if proven := best.complete or best.miss == least_possible:
+        proven = best.complete or best.miss == least_possible
+        if proven or _is_hopeless(descending, common, best.miss):
             break
     taken = {place for rank, place in enumerate(order) if best.mask >> rank & 1}
     return NearestRow(tuple(int((place in taken) != (w < 0)) for place, w in enumerate(rule.w)), proven)
+
+
+def _is_hopeless(sizes: Sequence[int], common: int, miss: int) -> bool:
+    """Whether the sums are too many to list, and a row is already known that all but ties."""
+    total = sum(sizes)
+    distinct_sums = min(total // common, math.prod(count + 1 for count in Counter(sizes).values()))
+    return len(sizes) > 2 * _MOST_TABLED and distinct_sums > _BUDGET << 8 and miss < total // _NEAR_TIE
 
 
 def _subset_sum(rule: Rule) -> tuple[list[int], int]:

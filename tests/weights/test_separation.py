@@ -1,10 +1,13 @@
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import circuitsim as cs
 from circuitsim.logic.bits import ones, set_bits
+from circuitsim.weights.separation import search
 from circuitsim.weights.separation.conflicts import Conflict
 from circuitsim.weights.separation.search import smallest, widest
 from circuitsim.weights.separation.truth_tables import smallest_weights, table_demands
@@ -101,3 +104,23 @@ def test_no_weights_have_a_wider_margin(weights, least):
     assert found.optimal and table_of(*found.rule.integer_form) == table
     if table not in (0, everywhere):
         assert margin_squared(found.rule.w, found.rule.theta) >= margin_squared(weights, least - 0.5) - 1e-9
+
+
+@pytest.mark.parametrize(("noise", "density"), [(0, 0.5), (0, 0.1), (0.1, 0.5), (0.1, 0.1)])
+def test_wide_samples_are_settled_without_the_linear_program(noise, density, monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_TRY_SECONDS", 0)
+    monkeypatch.delattr(search, "find_conflict")
+    chance = np.random.default_rng(1)
+    rows = (chance.random((600, 110)) < density).astype(int)
+    sums = rows @ chance.normal(size=110)
+    labels = (sums > np.median(sums)) ^ (chance.random(600) < noise)
+    (found,) = cs.fit(data=(rows, labels), timeout=0, epochs=1).outputs
+    assert found.separable == (not noise)
+    if noise:
+        known = {(tuple(row), label) for row, label in zip(rows.tolist(), labels)}
+        true, false = found.proof
+        assert known >= {(row, True) for row in true} | {(row, False) for row in false}
+        assert sum(true.values()) == sum(false.values()) and min(*true.values(), *false.values()) > 0
+        assert found.proof.total == type(found.proof)(false, true).total
+    else:
+        assert not found.optimal and np.array_equal(rows @ found.gate.w > found.gate.theta, labels)

@@ -8,29 +8,43 @@ HiGHS can solve the same problem as a quadratic program, but it stalls from abou
 
 from __future__ import annotations
 
+import math
 import time
+from typing import NamedTuple
 
 import numpy as np
 
-from circuitsim.weights.separation.demands import Array, Demands, row_matrix
+from circuitsim.weights.separation.demands import Array, Demands, row_matrix, unpack
 
-_CLOSE_ENOUGH = 1e-8
 _LEAST_NOVELTY = 1e-13
 
 
-def shortest_bridge(demands: Demands, weights: Array, deadline: float) -> Array | None:
-    """The line as a vector, starting from `weights` that separate the rows. None if time ran out."""
+class Bridge(NamedTuple):
+    """The line as a vector, and the rows whose means are its ends. If the hulls meet, it has no length."""
+
+    line: Array
+    true: list[int]
+    false: list[int]
+
+
+def shortest_bridge(
+    demands: Demands, weights: Array, deadline: float = math.inf, close_enough: float = 1e-8
+) -> Bridge | None:
+    """Starting from a guess at `weights`. None if time ran out.
+
+    It stops once no row reaches past its side's end by more than `close_enough` of the line.
+    """
     hand = _RowsInHand(_nearest_rows(demands, weights))
     bridge = hand.bridge()
     while time.monotonic() < deadline:
         nearest = _nearest_rows(demands, bridge)
         gains = hand.ends(bridge) - nearest @ bridge
         side = int(gains.argmax())
-        if gains[side] <= _CLOSE_ENOUGH * (bridge @ bridge) or not hand.take(nearest[side], side):
-            return bridge
+        if gains[side] <= close_enough * (bridge @ bridge) or not hand.take(nearest[side], side):
+            return Bridge(bridge, *hand.rows())
         before, bridge = bridge, hand.bridge()
         if bridge @ bridge >= before @ before:
-            return before  # Rounding errors now outweigh the progress.
+            return Bridge(before, *hand.rows())  # Rounding errors now outweigh the progress.
     return None
 
 
@@ -59,6 +73,12 @@ class _RowsInHand:
 
     def bridge(self) -> Array:
         return _times(self._points.T, self._shares)
+
+    def rows(self) -> list[list[int]]:
+        """The true rows, and the false ones."""
+        is_true = self._system[0, 2:] > 0
+        sides = self._points[is_true] > 0, self._points[~is_true] < 0
+        return [unpack(np.packbits(side, axis=1, bitorder="little")) for side in sides]
 
     def ends(self, direction: Array) -> Array:
         """How far along `direction` each side's mean lies."""

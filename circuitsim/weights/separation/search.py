@@ -18,13 +18,15 @@ import numpy as np
 from circuitsim.circuit.numbers import exact
 from circuitsim.circuit.perceptron import Rule
 from circuitsim.weights.separation.bridge import shortest_bridge
-from circuitsim.weights.separation.conflicts import Conflict
-from circuitsim.weights.separation.demands import Array, Demands
+from circuitsim.weights.separation.conflicts import Conflict, balance
+from circuitsim.weights.separation.demands import Array, Demands, RowList
 from circuitsim.weights.separation.solver import INFINITY, Model, beyond_precision, find_conflict, signed_rows
 
 _TOLERANCE = 1e-6
 _MARGIN_TOLERANCE = 1e-5
 _FEWEST_NEW_ROWS = 24
+_WIDE = 100
+_FIRST_TRY_SECONDS = 1
 
 
 class Found(NamedTuple):
@@ -39,11 +41,18 @@ def smallest(demands: Demands | Conflict, seconds: float = INFINITY) -> Found | 
     """Integer weights with the least sum of sizes. `seconds` limits only the search for smaller ones."""
     if isinstance(demands, Conflict):
         return demands
-    search = _Search(demands)
-    relaxed = search.settle()
+    search, deadline = _Search(demands), time.monotonic() + seconds
+    relaxed = search.settle(time.monotonic() + _FIRST_TRY_SECONDS if _has_wide_samples(demands) else INFINITY)
+    if relaxed is None and search.model.timed_out:
+        rough = _settled_by_bridge(demands)
+        if isinstance(rough, Conflict):
+            return rough
+        relaxed = search.settle(deadline if rough else INFINITY)
+        if rough and relaxed is None:
+            return Found(rough, optimal=False)
     if relaxed is None:
         return find_conflict(search.true, search.false, demands.input_count)
-    best = next(filter(None, (_integer_rule(demands, w) for w in _roundings(relaxed))), None)
+    best = _rounded_rule(demands, relaxed)
     if best is None:
         raise beyond_precision()
     if sum(abs(int(weight)) for weight in best.w) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
@@ -63,13 +72,31 @@ def widest(demands: Demands | Conflict, seconds: float = INFINITY) -> Found | Co
         return start
     bridge = shortest_bridge(demands, np.array(start.rule.w, float), time.monotonic() + seconds)
     if bridge is not None:
-        for weights in _ratios(bridge):
+        for weights in _ratios(bridge.line):
             rule, margin = _centred_rule(demands, weights)
             # No boundary is farther from both sides than half the length of any bridge between them.
-            if 2 * margin > (1 - _MARGIN_TOLERANCE) * np.linalg.norm(bridge):
+            if 2 * margin > (1 - _MARGIN_TOLERANCE) * np.linalg.norm(bridge.line):
                 return Found(rule, True, margin)
     rule, margin = _centred_rule(demands, [int(weight) for weight in start.rule.w])
     return Found(rule, False, margin)
+
+
+def _has_wide_samples(demands: Demands) -> bool:
+    """Their program is dense, and HiGHS can take many minutes over it."""
+    sides = demands.true, demands.false
+    return demands.input_count > _WIDE and all(
+        isinstance(side, RowList) and len(side.packed) for side in sides
+    )
+
+
+def _settled_by_bridge(demands: Demands) -> Rule | Conflict | None:
+    """Some gate that is right, or the proof. None if floating point was not enough."""
+    bridge = shortest_bridge(demands, np.ones(demands.input_count), close_enough=0.25)
+    assert bridge is not None
+    line = bridge.line
+    # The sides are at least half the line apart, and this scale makes that 1.
+    rule = _rounded_rule(demands, 2 * line / (line @ line)) if line @ line > _TOLERANCE**2 else None
+    return rule or balance(bridge.true, bridge.false, demands.input_count)
 
 
 class _Search:
@@ -111,6 +138,10 @@ class _Search:
 def _unseen(rows: Sequence[int], seen: Sequence[int]) -> list[int]:
     known = set(seen)
     return [row for row in rows if row not in known]
+
+
+def _rounded_rule(demands: Demands, weights: Array) -> Rule | None:
+    return next(filter(None, (_integer_rule(demands, whole) for whole in _roundings(weights))), None)
 
 
 def _roundings(weights: Array) -> Iterator[list[int]]:
