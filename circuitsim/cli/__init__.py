@@ -76,4 +76,5 @@ def main() -> None:
         click.echo(f"error: {error.strerror or error}", err=True)
         sys.exit(2)
     finally:
-        gc.freeze()
+        if "pyslang" not in sys.modules:  # It would report its frozen objects as leaks.
+            gc.freeze()

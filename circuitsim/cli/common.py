@@ -81,8 +81,12 @@ def echo(text: str = "") -> None:
     click.echo("\n".join(map(printable, text.split("\n"))))
 
 
+def json_line(entry: object) -> str:
+    return json.dumps(entry, allow_nan=False)
+
+
 def emit_json(entry: object) -> None:
-    click.echo(json.dumps(entry, allow_nan=False))
+    click.echo(json_line(entry))
 
 
 def report_error(error: CircuitError, file: str | None = None) -> None:

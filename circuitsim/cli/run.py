@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import os
 import time
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import click
 
-from circuitsim.cli.common import circuit_options, emit_json, json_option, report_error
-from circuitsim.cli.progress import ProgressBar
-from circuitsim.errors import CircuitError, Source
-from circuitsim.files import refuse_overwrite, write_file
-from circuitsim.phrases import printable
-from circuitsim.report.text import report_text
-from circuitsim.verify import verify
+from circuitsim.cli.batch import Batch
+from circuitsim.cli.common import circuit_options, json_option
+from circuitsim.files import refuse_overwrite
 from circuitsim.verify.options import METHODS, Options
-from circuitsim.verify.scores import WORST_FIRST, Failure, Outcome, Report
+from circuitsim.verify.scores import WORST_FIRST
 
 _EXIT_CODES = {"error": 2, "fail": 1, "unproven": 3, "pass": 0, "unchecked": 0}
 _WATCH_SECONDS = 0.2
@@ -82,68 +77,16 @@ def run(
         started = time.time_ns()
         opened = [*files, *options["expect"], *options["data"]]
         refuse_overwrite(destinations.values(), opened)
-        verdicts: Counter[str] = Counter()
-        kept = []
+        batch = Batch({**options, **loading, "opened": opened}, destinations, as_json, every_output)
         for file in files:
-            outcome = _check(file, {**options, **loading, "opened": opened})
-            _show(outcome, as_json, every_output, is_first=not verdicts)
-            verdicts[outcome.verdict] += 1
-            if destinations:
-                kept.append(outcome)
-        if len(files) > 1 and not as_json:
-            shares = ", ".join(f"{count:,} {name}" for name, count in verdicts.items())
-            click.echo(f"\n{len(files):,} files: {shares}")
+            batch.check(file)
+        batch.show_totals()
         refuse_overwrite(destinations.values(), opened)
-        for kind, path in destinations.items():
-            _write(kind, path, kept)
+        batch.write_reports()
         if not watch:
-            raise SystemExit(_EXIT_CODES[min(verdicts, key=WORST_FIRST.index)])
+            raise SystemExit(_EXIT_CODES[min(batch.verdicts, key=WORST_FIRST.index)])
         click.echo("\nWatching for changes; Ctrl-C stops.\n", err=True)
         _wait_for_change(set(opened), started)
-
-
-def _check(file: str, options: dict[str, Any]) -> Outcome:
-    """No failure of one file, of whatever kind, may stop the rest."""
-    try:
-        with ProgressBar() as progress:
-            return verify(file, progress=progress, **options)
-    except CircuitError as error:
-        return Failure(file, error)
-    except MemoryError:
-        message, hint = "there is not enough memory to check this", None
-    except Exception as error:
-        message = f"circuitsim failed on this file ({type(error).__name__}: {error})"
-        hint = "this is a fault in circuitsim; please report it with the file"
-    return Failure(file, CircuitError(message, Source(file).at(), hint))
-
-
-def _show(outcome: Outcome, as_json: bool, every_output: bool, is_first: bool) -> None:
-    if not is_first and not as_json:
-        click.echo()
-    if isinstance(outcome, Failure):
-        if outcome.error.file != outcome.file:
-            click.echo(f"while checking {printable(outcome.file)}:", err=True)
-        report_error(outcome.error, outcome.file)
-    elif as_json:
-        emit_json(outcome.to_dict())
-    else:
-        click.echo(report_text(outcome, every_output=every_output, paint=_paint))
-
-
-def _paint(text: str, colour: str) -> str:
-    return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
-
-
-def _write(kind: str, path: str, outcomes: Sequence[Outcome]) -> None:
-    if kind == "html":
-        from circuitsim.report.html.page import write_html
-
-        failures = [(outcome.file, outcome.error) for outcome in outcomes if isinstance(outcome, Failure)]
-        write_html([outcome for outcome in outcomes if isinstance(outcome, Report)], path, failures)
-    else:
-        from circuitsim.report.grading import gradebook, junit
-
-        write_file(path, gradebook(outcomes) if kind == "csv" else junit(outcomes))
 
 
 def _wait_for_change(paths: Iterable[str], since: int) -> None:

@@ -30,10 +30,15 @@ def block_columns(input_count: int, start: int, width: int) -> list[int]:
 
 def transpose(numbers: Sequence[int], width: int) -> list[int]:
     """`width` integers: bit j of the i-th is bit i of `numbers[j]`. Turns rows into columns, and back."""
-    if not numbers or not width:
-        return [0] * width
+    return columns_at(numbers, width, range(width))
+
+
+def columns_at(numbers: Sequence[int], width: int, places: Sequence[int]) -> list[int]:
+    """Only those entries of `transpose`."""
+    if not numbers or not places:
+        return [0] * len(places)
     digits = "".join([format(number, f"0{width}b") for number in reversed(numbers)])
-    return [int(digits[place::width], 2) for place in reversed(range(width))]
+    return [int(digits[width - 1 - place :: width], 2) for place in places]
 
 
 def set_bits(number: int) -> Iterator[int]:

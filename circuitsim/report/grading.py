@@ -5,25 +5,27 @@ import io
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
+from circuitsim.files import PathLike, write_file
 from circuitsim.phrases import printable
 from circuitsim.report.text import report_text, summary
 from circuitsim.verify.scores import COUNTS, RATIOS, Failure, Outcome, OutputScore
 
 
-def gradebook(outcomes: Sequence[Outcome]) -> str:
-    """One line for each file. Counts are added over its outputs, and the ratios are those of the sums."""
+def gradebook_line(outcome: Outcome) -> dict[str, object]:
+    """Counts are added over the file's outputs, and the ratios are those of the sums."""
+    line: dict[str, object] = {"file": _as_text(outcome.file), "verdict": outcome.verdict}
+    if isinstance(outcome, Failure):
+        place = f"{outcome.error.where}: " if outcome.error.line else ""
+        return line | {"message": _as_text(place + outcome.error.message)}
+    return line | _totals(outcome.outputs) | {"message": _as_text(summary(outcome))}
+
+
+def write_gradebook(lines: Sequence[dict[str, object]], path: PathLike) -> None:
     text = io.StringIO()
     sheet = csv.DictWriter(text, ["file", "verdict", "outputs", "right", *COUNTS, *RATIOS, "message"])
     sheet.writeheader()
-    for outcome in outcomes:
-        line: dict[str, object] = {"file": _as_text(outcome.file), "verdict": outcome.verdict}
-        if isinstance(outcome, Failure):
-            place = f"{outcome.error.where}: " if outcome.error.line else ""
-            line["message"] = _as_text(place + outcome.error.message)
-        else:
-            line |= _totals(outcome.outputs) | {"message": _as_text(summary(outcome))}
-        sheet.writerow(line)
-    return text.getvalue()
+    sheet.writerows(lines)
+    write_file(path, text.getvalue())
 
 
 def _totals(scores: Sequence[OutputScore]) -> dict[str, object]:
@@ -46,24 +48,29 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def junit(outcomes: Sequence[Outcome]) -> str:
-    """One test case for each file. `unproven` is a failure, since its exit code is not 0."""
-    suite = ElementTree.Element("testsuite", name="circuitsim", tests=str(len(outcomes)))
-    for outcome in outcomes:
-        case = ElementTree.SubElement(suite, "testcase", classname="circuitsim", name=printable(outcome.file))
-        if isinstance(outcome, Failure):
-            problem = ElementTree.SubElement(case, "error", message=printable(outcome.error.message))
-            problem.text = str(outcome.error)
-        elif outcome.verdict == "unchecked":
-            ElementTree.SubElement(case, "skipped", message=summary(outcome))
-        elif outcome.verdict != "pass":
-            problem = ElementTree.SubElement(
-                case, "failure", message=printable(summary(outcome)), type=outcome.verdict
-            )
-            problem.text = report_text(outcome)
+def junit_case(outcome: Outcome) -> ElementTree.Element:
+    """`unproven` is a failure, since its exit code is not 0."""
+    case = ElementTree.Element("testcase", classname="circuitsim", name=printable(outcome.file))
+    if isinstance(outcome, Failure):
+        problem = ElementTree.SubElement(case, "error", message=printable(outcome.error.message))
+        problem.text = str(outcome.error)
+    elif outcome.verdict == "unchecked":
+        ElementTree.SubElement(case, "skipped", message=summary(outcome))
+    elif outcome.verdict != "pass":
+        problem = ElementTree.SubElement(
+            case, "failure", message=printable(summary(outcome)), type=outcome.verdict
+        )
+        problem.text = report_text(outcome)
+    return case
+
+
+def write_junit(cases: Sequence[ElementTree.Element], path: PathLike) -> None:
+    suite = ElementTree.Element("testsuite", name="circuitsim", tests=str(len(cases)))
+    suite.extend(cases)
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+    text = ElementTree.tostring(root, encoding="unicode")
+    write_file(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from circuitsim.circuit.expectations import Expectation, Reference, Table
@@ -34,19 +35,39 @@ class Given(NamedTuple):
         return checks
 
 
+class Answers:
+    """What `expect` and `data` name, read on first use. The files of a batch share one."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self.loader = _loader(options)
+
+    @cached_property
+    def expectations(self) -> list[Expectation]:
+        return [_expectation(item, self.loader) for item in _each(self._options.expect)]
+
+    @cached_property
+    def samples(self) -> list[Table]:
+        return list(_samples(_each(self._options.data), self.loader))
+
+
 def read_given(circuit: Circuit | PathLike, options: Options) -> Given:
-    loader = FileLoader(options.defines, options.top, options.cut_latches, options.opened)
+    loader, answers = _loader(options), options.answers or Answers(options)
     if not isinstance(circuit, Circuit):
         circuit = loader.circuit(circuit, allow_imports=not options.no_import)
-    expectations = [_expectation(item, loader) for item in _each(options.expect)]
-    loader.refuse_unused_defines(circuit)
+    expectations = list(answers.expectations)
+    loader.refuse_unused_defines(circuit, answers.loader)
     for text in _each(options.formula):
         from circuitsim.lang import parse_formula
 
         if not isinstance(text, str):
             raise CircuitError("formula takes text, such as 'p = a * b', or a list of texts")
         expectations.append(parse_formula(text, circuit))
-    return Given(circuit, expectations, list(_samples(_each(options.data), loader)))
+    return Given(circuit, expectations, answers.samples)
+
+
+def _loader(options: Options) -> FileLoader:
+    return FileLoader(options.defines, options.top, options.cut_latches, options.opened)
 
 
 def _each(option: Any) -> Sequence[Any]:

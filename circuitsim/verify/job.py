@@ -15,7 +15,8 @@ from circuitsim.engine.costs import operation_count
 from circuitsim.engine.enumeration import RowFinder, Rows, tally_plan
 from circuitsim.engine.plan import Plan
 from circuitsim.engine.query import Tally
-from circuitsim.logic.bits import transpose
+from circuitsim.logic.bits import columns_at
+from circuitsim.logic.rewrite import extract
 from circuitsim.verify.checks import AnyCheck, Check, Checks, WordCheck
 from circuitsim.verify.options import Options
 from circuitsim.verify.questions import Confusion, Questions
@@ -86,14 +87,24 @@ class Job:
             else:
                 self.errors.setdefault(check, WordErrors(check.name, check.source, False))
 
-    def wrong_rows(self, rows: Mapping[Check, Sequence[int]]) -> dict[Check, tuple[Counterexample, ...]]:
-        """The counterexamples of each check, from the numbers of rows that it gets wrong."""
-        program = self.checks.program
+    def wrong_rows(
+        self, rows: Mapping[Check, Sequence[int]], places: Sequence[int] | None = None
+    ) -> dict[Check, tuple[Counterexample, ...]]:
+        """The counterexamples of each check, from the numbers of rows that it gets wrong.
+
+        `places` are those of the only inputs that the checks read, if that is known.
+        """
+        program, signals = self.checks.program, [check.actual for check in rows]
         distinct = {row: place for place, row in enumerate({row for some in rows.values() for row in some})}
         if not distinct:
             return dict.fromkeys(rows, ())
-        inputs = transpose(list(distinct), len(program.inputs))
-        actuals = evaluate_columns(program, [check.actual for check in rows], inputs, len(distinct))
+        places = range(len(program.inputs)) if places is None else places
+        inputs = columns_at(list(distinct), len(program.inputs), places)
+        if len(places) < len(program.inputs):
+            program, signals = extract(
+                program, signals, [program.inputs[at] for at in places], keep_wide=True
+            )
+        actuals = evaluate_columns(program, signals, inputs, len(distinct))
         return {
             check: counterexamples(self.checks.circuit, ((row, actual >> distinct[row] & 1) for row in some))
             for (check, some), actual in zip(rows.items(), actuals)

@@ -51,6 +51,8 @@ class Options:
     progress: Progress | None = None
     opened: list[str] | None = None
     """Collects the path of every file that is read."""
+    answers: Any = None
+    """The `given.Answers` of a batch."""
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Options:

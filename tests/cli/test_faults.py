@@ -114,3 +114,8 @@ def test_a_small_run_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "networkx" in imported
     assert not imported & {"numpy", "llvmlite", "rich", "matplotlib", "pyslang", "oxidd", "pysat", "highspy"}
+
+
+@pytest.mark.parametrize("extension", ["v", "aig", "circ"])
+def test_a_conversion_leaves_nothing_on_standard_error(tmp_path, extension):
+    assert start("convert", MULTIPLIER, tmp_path / f"out.{extension}").communicate()[1] == b""

@@ -1,10 +1,14 @@
 import csv
 import json
+import pkgutil
+from itertools import count
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
 from helpers import ROOT
 
+from circuitsim import tables
 from circuitsim.cli import commands
 
 RIGHT = "y = AND(a, b)\nexpect y = a & b\n"
@@ -54,15 +58,28 @@ def test_a_batch_runs_every_file_and_gives_the_worst_code(cli, write, texts, cod
     assert [json.loads(line)["file"] for line in result.stdout.splitlines()] == list(map(str, paths))
 
 
-def test_even_a_fault_of_ours_costs_one_file(cli, write, monkeypatch):
-    from circuitsim.cli import run
-
-    verify = run.verify
+@pytest.mark.parametrize("step", ["cli.batch.verify", "cli.batch.report_text", "report.grading.summary"])
+def test_even_a_fault_of_ours_costs_one_file(cli, write, tmp_path, monkeypatch, step):
+    sound, calls = pkgutil.resolve_name(f"circuitsim.{step}"), count()
     monkeypatch.setattr(
-        run, "verify", lambda file, **options: 1 / 0 if "first" in file else verify(file, **options)
+        f"circuitsim.{step}", lambda *given, **options: sound(*given, **options) if next(calls) else 1 / 0
     )
-    result = cli("run", write("first.circ", RIGHT), write("second.circ", RIGHT))
+    result = cli(
+        "run", write("first.circ", RIGHT), write("second.circ", RIGHT), "--csv", tmp_path / "out.csv"
+    )
     assert result.exit_code == 2 and "1 error, 1 pass" in result.stdout
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize("option", ["--expect", "--data"])
+def test_a_batch_reads_the_answer_once_and_scores_as_single_runs_do(cli, write, monkeypatch, option):
+    answer = write("answer.csv", "a,b,y\n0,0,0\n0,1,0\n1,-,1\n")
+    texts = ["y = AND(a, b)", "input b, a\ny = OR(a, b)", "z = NOT(c)", "input a, b\ny = a"]
+    files = [write(f"{number}.circ", text) for number, text in enumerate(texts)]
+    singly = "".join(cli("run", file, option, answer, "--json").stdout for file in files)
+    monkeypatch.setattr(tables, "read_table", Mock(wraps=tables.read_table))
+    assert cli("run", *files, option, answer, "--json").stdout == singly
+    assert tables.read_table.call_count == 1
 
 
 def test_an_error_has_its_place_in_json(cli, write):

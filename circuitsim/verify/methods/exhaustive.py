@@ -45,7 +45,8 @@ class Enumeration:
             check: questions.wrong_index(check) for check in self._group.checks if isinstance(check, Check)
         }
         tally, rows = job.tally(self._plan, list(wanted.values()), "checking", example_rows)
-        examples = job.wrong_rows({check: rows.get(index, ()) for check, index in wanted.items()})
+        wrong = {check: rows.get(index, ()) for check, index in wanted.items()}
+        examples = job.wrong_rows(wrong, self._plan.places)
         if tally.rows < 1 << width:
             job.notes.append(f"the enumeration stopped after {tally.rows:,} of 2^{width} rows")
             for each in self._group.checks:
