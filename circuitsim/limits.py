@@ -19,6 +19,7 @@ class Limit(NamedTuple):
 
 FILE_BYTES = Limit("bytes in a file", 1 << 30)
 GATES = Limit("gates and wires in a circuit", 5_000_000)
+GATE_LINES = Limit("lines of gates in a file, used or not", 5_000_000)
 CONNECTIONS = Limit("gate inputs in a circuit", 50_000_000)
 PORT_BITS = Limit("wires in the ports of a .circ file", 5_000_000)
 DEFINED_WIRES = Limit("wires in the circuit definitions that a file uses", 5_000_000)

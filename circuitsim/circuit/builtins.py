@@ -33,3 +33,10 @@ def default_rule(kind: str, count: int) -> Rule:
     sign = -1 if kind in _NEGATION_OF else 1
     needed = {"AND": count, "OR": 1, "MAJ": (count + 1) // 2, "BUF": 1}[_NEGATION_OF.get(kind, kind)]
     return Rule((Fraction(sign, 2),) * count, sign * (Fraction(needed, 2) - Fraction(2, 5)))
+
+
+def parts_of_gate(kind: str, fan_in: int) -> tuple[int, int]:
+    """How many perceptrons a gate is, and how many inputs they have together."""
+    if kind not in COMPOSITE or fan_in < 2:
+        return 1, fan_in
+    return (4, 7) if kind == "MUX" else (3 * fan_in - 3, 6 * fan_in - 6)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import click
@@ -31,10 +32,16 @@ class Batch:
     ) -> None:
         """`options` are keywords for `verify`, and `destinations` gives a path for each kind of report."""
         self.verdicts: Counter[str] = Counter()
-        self._options = {**options, "answers": Answers(Options(**options))}
+        self._answers = Answers(Options(**options))
+        self._options = {**options, "answers": self._answers}
         self._writers = [(_writer(kind), path) for kind, path in destinations.items()]
         self._entries: list[list[Any]] = []
         self._as_json, self._every_output = as_json, every_output
+
+    def read_answers(self) -> None:
+        """Ahead of the files, or the first one's timeout would pay for all. Each file reports a failure."""
+        with suppress(Exception):
+            _ = self._answers.expectations, self._answers.samples
 
     def check(self, file: str) -> None:
         outcome: Outcome

@@ -78,6 +78,8 @@ def run(
         opened = [*files, *options["expect"], *options["data"]]
         refuse_overwrite(destinations.values(), opened)
         batch = Batch({**options, **loading, "opened": opened}, destinations, as_json, every_output)
+        if len(files) > 1:
+            batch.read_answers()
         for file in files:
             batch.check(file)
         batch.show_totals()

@@ -26,10 +26,10 @@ class Format(NamedTuple):
     gate_line: str | None = None
 
     def refuse_if_too_long(self, source: Source) -> None:
-        most, text = limits.GATES.most, source.text
+        most, text = limits.GATE_LINES.most, source.text
         if self.gate_line and text.count("\n") >= most:
             for line in islice(re.finditer(rf"^[ \t]*+{self.gate_line}", text, re.MULTILINE), most, None):
-                raise limits.GATES.error(source.at(text.count("\n", 0, line.start()) + 1))
+                raise limits.GATE_LINES.error(source.at(text.count("\n", 0, line.start()) + 1))
 
 
 _VERILOG = Format(
@@ -41,7 +41,10 @@ _VERILOG = Format(
 
 FORMATS = {
     ".circ": Format(
-        "lang.parse_circuit", "lang.write_circ", ("defines", "loader"), gate_line=r"[\w\[\]]++ *="
+        "lang.parse_circuit",
+        "lang.write_circ",
+        ("defines", "loader"),
+        gate_line=r"(?!(w|theta|bias) *=)[\w\[\]]++ *=",
     ),
     ".bench": Format(
         "formats.bench.read", "formats.bench.write", ("cut_latches",), gate_line=r"[^\s#=]++ *="

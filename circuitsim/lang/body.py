@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from circuitsim import limits
 from circuitsim.circuit.builder import CircuitBuilder
-from circuitsim.circuit.builtins import COMPOSITE
+from circuitsim.circuit.builtins import COMPOSITE, parts_of_gate
 from circuitsim.circuit.model import Circuit, Instance, Origin
 from circuitsim.circuit.naming import InnerNames
 from circuitsim.circuit.perceptron import Rule
@@ -47,13 +47,6 @@ class Uses(NamedTuple):
     arguments: Sequence[Signal]
     results: Sequence[Signal]
     where: Location
-
-
-def parts_of_gate(kind: str, fan_in: int) -> tuple[int, int]:
-    """How many perceptrons a gate is, and how many inputs they have together."""
-    if kind not in COMPOSITE or fan_in < 2:
-        return 1, fan_in
-    return (4, 7) if kind == "MUX" else (3 * fan_in - 3, 6 * fan_in - 6)
 
 
 class Body:

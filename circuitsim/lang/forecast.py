@@ -13,12 +13,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from circuitsim import limits
+from circuitsim.circuit.builtins import parts_of_gate
 from circuitsim.errors import CircuitError
 from circuitsim.lang import syntax
-from circuitsim.lang.body import Body, parts_of_gate
+from circuitsim.lang.body import Body
 from circuitsim.lang.calls import too_deep
 from circuitsim.lang.costs import LEAST_COST
-from circuitsim.lang.evaluator import Budget, Scope
+from circuitsim.lang.evaluator import Scope
 from circuitsim.lang.gates import Gate
 from circuitsim.lang.loop_terms import UNKNOWN, LoopTerms
 from circuitsim.lang.operators import Term, Value
@@ -50,8 +51,7 @@ def refuse_if_too_large(module: Module) -> None:
 
 class _Shared:
     def __init__(self, spent: int) -> None:
-        self.budget = Budget(spent)
-        self.counters = Counters(self.budget)
+        self.counters = Counters(spent)
         self.effort = _EFFORT
         self.callers: list[_Forecast] = []
         self.subcircuits: dict[tuple[object, ...], _Forecast] = {}
@@ -70,6 +70,7 @@ class _Forecast:
         self._shared = shared
         self._widths = Widths(infer=False)
         self._has_doubts = False
+        self._open_choices = 0
 
     def read(
         self,
@@ -98,7 +99,7 @@ class _Forecast:
 
     @property
     def _terms(self) -> LoopTerms:
-        return LoopTerms(self._module.constants, self._shared.budget)
+        return LoopTerms(self._module.constants, self._shared.counters.budget)
 
     # Statements
 
@@ -142,10 +143,12 @@ class _Forecast:
 
     def _cheaper_side(self, statement: syntax.If, scope: Scope, passes: Passes) -> None:
         before, breach, sides = self.counts, self.breach, []
+        self._open_choices += 1
         for side in (statement.then, statement.otherwise):
             self.counts = Counter()
             self._block(side, scope, passes)
             sides.append(self.counts)
+        self._open_choices -= 1
         self.counts, self.breach = before, breach
         # Unlike the other counts, choices of parameters may repeat those made elsewhere.
         del sides[0][limits.CIRCUIT_VARIANTS]
@@ -158,8 +161,8 @@ class _Forecast:
             width = _least_width(self._terms.span(port.high, port.low, scope), passes)
         elif port.high:
             width = _least_width(self._terms.attempt(port.high, scope), passes)
-        declared = self._widths.declared
-        declared[port.at.value] = min(width, declared.get(port.at.value, width))
+        declared, sure = self._widths.declared, self._sure_width(width, passes)
+        declared[port.at.value] = min(sure, declared.get(port.at.value, sure))
         return width
 
     def _assignment(self, line: syntax.Assignment, scope: Scope, passes: Passes) -> None:
@@ -185,7 +188,11 @@ class _Forecast:
         if isinstance(target, syntax.Selection) and target.low:
             self._widths.drive(target, 1)
             return max(width, self._width(target, scope, passes))
-        return self._widths.drive(target, width)
+        return max(width, self._widths.drive(target, self._sure_width(width, passes)))
+
+    def _sure_width(self, width: int, passes: Passes) -> int:
+        """A statement that may never be reached can make a name narrower, but not wider."""
+        return width if passes.count and not self._open_choices else 1
 
     def _width(self, node: Node, scope: Scope, passes: Passes) -> int:
         if isinstance(node, syntax.Selection) and node.low:
@@ -268,7 +275,7 @@ class _Forecast:
         )
         shared.callers.pop()
         inner.outputs = [inner._widths.declared[port.at.value] for port in definition.outputs]
-        inner.is_bitwise = all(port.high is None and "[" not in port.at.value for port in ports)
+        inner.is_bitwise = all(not (port.high or port.wires or "[" in port.at.value) for port in ports)
         return inner
 
     def _count_variants(self, parameters: Sequence[Term], passes: Passes, at: Token) -> None:

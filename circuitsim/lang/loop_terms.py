@@ -13,6 +13,7 @@ from circuitsim.logic.bits import ones
 
 UNKNOWN = Term(Bits(("unknown",)), None)
 _MOST_LOOKED_UP = 4096
+_WORK_FOR_AN_ITEM = 8
 
 
 class LoopTerms(Evaluator):
@@ -54,12 +55,16 @@ class LoopTerms(Evaluator):
         # Rounded up: -((start - stop) // step).
         count = calculate("-", 0, calculate("//", calculate("-", start, stop), as_integer(step, at)))
         passes, counter = outer.loop(count if isinstance(count, Term) else max(as_integer(count, at), 0))
-        return passes, calculate("+", start, calculate("*", counter, step))
+        try:
+            return passes, calculate("+", start, calculate("*", counter, step))
+        except CircuitError:
+            return passes, UNKNOWN
 
     def _item(self, items: Value, index: Term, at: Token) -> Value:
         """A short list of whole numbers is packed into one number, from which a shift picks the item."""
         if not (isinstance(items, tuple) and 0 < len(items) <= _MOST_LOOKED_UP):
             return UNKNOWN
+        self.budget.operate(_WORK_FOR_AN_ITEM * len(items), at)
         if not all(isinstance(item, int) and abs(item) < 1 << 32 for item in items):
             return UNKNOWN
         least = min(items)

@@ -15,6 +15,7 @@ from circuitsim.circuit.expectations import Bits, Expression
 from circuitsim.errors import CircuitError
 from circuitsim.lang.evaluator import Budget
 from circuitsim.lang.operators import Term
+from circuitsim.lang.syntax import Token
 from circuitsim.logic import formulas, words
 from circuitsim.logic.bits import maximum, transpose
 from circuitsim.logic.program import TRUE, Program
@@ -30,13 +31,23 @@ class Undecided(Exception):
     """The answer depends on more than the loops' counters, or would cost too much."""
 
 
-class Counters:
-    """What all the passes of one forecast share. `budget` holds the cost of the terms asked about."""
+class _Allowance(Budget):
+    """Terms and their evaluation draw on one sum. Past it, no more terms are made."""
 
-    def __init__(self, budget: Budget) -> None:
+    most = _FREE_WORK
+
+    def operate(self, operations: int, at: Token) -> None:
+        if self.operations + operations > self.most:
+            raise CircuitError("too costly to forecast", at.where)
+        super().operate(operations, at)
+
+
+class Counters:
+    """What all the passes of one forecast share."""
+
+    def __init__(self, iterations_spent: int) -> None:
         self.program = Program()
-        self.allowance = _FREE_WORK
-        self._budget = budget
+        self.budget = _Allowance(iterations_spent)
         self._inputs: dict[str, int] = {}
         self._lowered: dict[int, formulas.Value] = {}
         self._kept_alive: list[Expression] = []
@@ -47,12 +58,11 @@ class Counters:
         return Term(Bits(tuple(names)), width), words.unsigned(self._inputs[name] for name in names)
 
     def spend(self, work: int) -> None:
-        if self._budget.operations + work > self.allowance:
+        if self.budget.operations + work > self.budget.most:
             raise Undecided
-        self.allowance -= work
+        self.budget.most -= work
 
     def lowered(self, term: Term) -> formulas.Value:
-        self.spend(0)
         self._kept_alive.append(term.expression)
         try:
             return formulas.lower_formula(self.program, term.expression, self._inputs, self._lowered)
@@ -103,7 +113,7 @@ class Passes:
         capped = words.minimum(program, words.maximum(program, word, words.constant(0)), words.constant(most))
         total, longest = outer._total_and_most(capped)
         term, counter = self.counters.new(max(longest - 1, 0).bit_length())
-        self.counters.allowance += min(total, limits.LOOP_ITERATIONS.most)
+        self.counters.budget.most += min(total, limits.LOOP_ITERATIONS.most)
         inner = replace(
             outer,
             count=total,

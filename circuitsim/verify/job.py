@@ -15,7 +15,7 @@ from circuitsim.engine.costs import operation_count
 from circuitsim.engine.enumeration import RowFinder, Rows, tally_plan
 from circuitsim.engine.plan import Plan
 from circuitsim.engine.query import Tally
-from circuitsim.logic.bits import columns_at
+from circuitsim.logic.bits import columns_at, set_bits
 from circuitsim.logic.rewrite import extract
 from circuitsim.verify.checks import AnyCheck, Check, Checks, WordCheck
 from circuitsim.verify.options import Options
@@ -88,17 +88,17 @@ class Job:
                 self.errors.setdefault(check, WordErrors(check.name, check.source, False))
 
     def wrong_rows(
-        self, rows: Mapping[Check, Sequence[int]], places: Sequence[int] | None = None
+        self, rows: Mapping[Check, Sequence[int]], support: int | None = None
     ) -> dict[Check, tuple[Counterexample, ...]]:
         """The counterexamples of each check, from the numbers of rows that it gets wrong.
 
-        `places` are those of the only inputs that the checks read, if that is known.
+        `support` masks the only inputs that the checks read, if that is known.
         """
         program, signals = self.checks.program, [check.actual for check in rows]
         distinct = {row: place for place, row in enumerate({row for some in rows.values() for row in some})}
         if not distinct:
             return dict.fromkeys(rows, ())
-        places = range(len(program.inputs)) if places is None else places
+        places = range(len(program.inputs)) if support is None else list(set_bits(support))
         inputs = columns_at(list(distinct), len(program.inputs), places)
         if len(places) < len(program.inputs):
             program, signals = extract(

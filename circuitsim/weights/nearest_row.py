@@ -4,13 +4,13 @@ This is subset sum, so no method is quick for every gate. The lightest weights' 
 table, and the rest are added heaviest first, dropping each partial sum that has already passed the
 target or can no longer reach it. That is complete for any 32 weights, and for wide gates with few
 distinct sums. Past a budget only the most promising sums are kept, and the answer is then known to be
-the best only if no multiple of the weights' common divisor is nearer.
+the best only if no multiple of the weights' common divisor is nearer. Where even that could
+only improve on a near tie, a hasty search is all that is made.
 """
 
 import heapq
 import math
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -54,8 +54,14 @@ def nearest_row(rule: Rule) -> NearestRow:
 def _is_hopeless(sizes: Sequence[int], common: int, miss: int) -> bool:
     """Whether the sums are too many to list, and a row is already known that all but ties."""
     total = sum(sizes)
-    distinct_sums = min(total // common, math.prod(count + 1 for count in Counter(sizes).values()))
-    return len(sizes) > 2 * _MOST_TABLED and distinct_sums > _BUDGET << 8 and miss < total // _NEAR_TIE
+    if len(sizes) <= 2 * _MOST_TABLED or total // common <= _BUDGET << 8 or miss >= total // _NEAR_TIE:
+        return False
+    sums = {0}
+    for size in sizes:
+        sums |= {so_far + size for so_far in sums}
+        if len(sums) >= 1 << _MOST_TABLED:
+            return True
+    return False
 
 
 def _subset_sum(rule: Rule) -> tuple[list[int], int]:

@@ -123,3 +123,11 @@ def test_an_alu_passes_the_nand2tetris_table(corpus):
         ng = out[15]
     """)
     assert cs.verify(alu, expect=corpus / "nand2tetris/ALU.cmp").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("name", "gates"),
+    [("c6288", 480), *(pytest.param(*case, marks=long_only) for case in [("c7552", 596), ("s13207", 939)])],
+)
+def test_synthesis_is_as_small_as_the_manual_says(corpus, name, gates):
+    assert cs.synth(corpus / "synthesis" / f"{name}.blif", cut_latches=True).gates <= gates

@@ -3,10 +3,11 @@
 import random
 
 import pytest
-from helpers import circuits, lowered, plain_columns
+from helpers import ROOT, circuits, lowered, plain_columns
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import circuitsim as cs
 from circuitsim.engine.columns import evaluate_columns
 from circuitsim.engine.control import Control
 from circuitsim.engine.enumeration import example_rows, plan_enumeration, tally_plan
@@ -62,3 +63,16 @@ def test_worst_and_relative_errors_equal_plain_arithmetic(backend, circuit, repe
     assert spread.worst == max(errors)
     assert float(spread.ratio_sum) == pytest.approx(sum(ratios))
     assert spread.worst_ratio == pytest.approx(max(ratios))
+
+
+@pytest.mark.parametrize("backend", ["interpreter", "tape", "nest"])
+@pytest.mark.parametrize("unread", ["", "input spare[2]\n"])
+def test_counterexamples_are_true_in_whatever_order_the_inputs_are_counted(backend, unread, monkeypatch):
+    monkeypatch.chdir(ROOT / "circuits")
+    circuit = cs.parse(unread + (ROOT / "circuits/multiplier.circ").read_text("utf-8"), defines={"N": 8})
+    report = cs.verify(circuit, formula="p = a * b + a", backend=backend, method="exhaustive")
+    for place, score in enumerate(report.outputs):
+        assert score.counterexamples
+        for row, expected, actual in score.counterexamples:
+            product = row["a"] * row["b"]
+            assert (expected, actual) == (product + row["a"] >> place & 1, product >> place & 1)

@@ -111,8 +111,8 @@ def test_a_wide_cover_is_one_gate():
     ],
 )
 def test_a_file_with_too_many_gate_lines_is_refused_unread(extension, line, write, monkeypatch):
-    monkeypatch.setattr(limits, "GATES", limits.GATES._replace(most=10))
-    with pytest.raises(cs.CircuitError, match=limits.GATES.what) as refusal:
+    monkeypatch.setattr(limits, "GATE_LINES", limits.GATE_LINES._replace(most=10))
+    with pytest.raises(cs.CircuitError, match=limits.GATE_LINES.what) as refusal:
         cs.load(write(f"long.{extension}", f"{line}\n\n" * 20))
     assert refusal.value.line == 21
 

@@ -155,6 +155,11 @@ def test_too_large_a_hierarchy_is_refused_before_it_is_flattened(leaf):
         cs.parse(doubling(13, leaf), format="v")
 
 
+def test_a_primitive_on_large_expressions():
+    text = "module t(input [15:0] a, b, input en, output y); and g(y, a == b, en); endmodule"
+    assert cs.verify(cs.parse(text, format="v"), formula="y = a == b and en")
+
+
 def test_a_heavy_generate_loop_is_refused_before_its_gates_are_made(monkeypatch):
     text = (
         "module t(input [15:0] a, output [1599:0] y); for (genvar i = 0; i < 100; i++)"

@@ -34,3 +34,9 @@ def test_wide_gates_with_small_or_doubling_weights_are_proved():
         gate = Perceptron(["a"] * len(w), w, 1234.25)
         bits, proven = nearest_row(gate.rule)
         assert (miss(gate, bits), proven) == (0.25, True)
+
+
+def test_large_weights_with_few_distinct_sums_are_proved():
+    gate = Perceptron(["a"] * 40, [*range(10**7, 40 * 10**7, 10**7), 1], 300 * 10**7 + 5)
+    bits, proven = nearest_row(gate.rule)
+    assert (miss(gate, bits), proven) == (4, True)

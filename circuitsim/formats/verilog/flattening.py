@@ -167,7 +167,7 @@ class _Flattener:
         wires = {signal: wire for wire, signal in process.sources.items()}
         computed = {self._netlist.fresh(f"{outputs[0]}.in"): signal for signal in set(signals) - set(wires)}
         if computed:
-            self._nets.pending.add(process.program, wires, computed, self.where, instance)
+            self._nets.pending.add(process.program, wires.copy(), computed, self.where, instance)
             wires.update(zip(computed.values(), computed))
         for wire in outputs:
             self._netlist.builtin(

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from circuitsim import limits
+from circuitsim.circuit.builtins import parts_of_gate
 from circuitsim.circuit.model import Instance
 from circuitsim.errors import Location
 from circuitsim.formats.netlist import Netlist
@@ -12,7 +13,7 @@ from circuitsim.logic.program import XOR, Program
 
 _WORTH_DELAYING = 32
 """A program with fewer nodes takes about as much memory as its gates."""
-_GATES_IN_XOR = 3
+_GATES_IN_XOR, _ = parts_of_gate("XOR", 2)
 
 
 class PendingGates:

@@ -46,7 +46,7 @@ class Enumeration:
         }
         tally, rows = job.tally(self._plan, list(wanted.values()), "checking", example_rows)
         wrong = {check: rows.get(index, ()) for check, index in wanted.items()}
-        examples = job.wrong_rows(wrong, self._plan.places)
+        examples = job.wrong_rows(wrong, self._group.support)
         if tally.rows < 1 << width:
             job.notes.append(f"the enumeration stopped after {tally.rows:,} of 2^{width} rows")
             for each in self._group.checks:

@@ -41,18 +41,21 @@ def smallest(demands: Demands | Conflict, seconds: float = INFINITY) -> Found | 
     """Integer weights with the least sum of sizes. `seconds` limits only the search for smaller ones."""
     if isinstance(demands, Conflict):
         return demands
-    search, deadline = _Search(demands), time.monotonic() + seconds
+    search = _Search(demands)
+    rough = None
     relaxed = search.settle(time.monotonic() + _FIRST_TRY_SECONDS if _has_wide_samples(demands) else INFINITY)
     if relaxed is None and search.model.timed_out:
-        rough = _settled_by_bridge(demands)
-        if isinstance(rough, Conflict):
-            return rough
-        relaxed = search.settle(deadline if rough else INFINITY)
+        settled = _settled_by_bridge(demands)
+        if isinstance(settled, Conflict):
+            return settled
+        rough, started = settled, time.monotonic()
+        relaxed = search.settle(started + seconds if rough else INFINITY)
         if rough and relaxed is None:
             return Found(rough, optimal=False)
+        seconds -= time.monotonic() - started if rough else 0
     if relaxed is None:
         return find_conflict(search.true, search.false, demands.input_count)
-    best = _rounded_rule(demands, relaxed)
+    best = _rounded_rule(demands, relaxed) or rough
     if best is None:
         raise beyond_precision()
     if sum(abs(int(weight)) for weight in best.w) <= math.ceil(np.abs(relaxed).sum() - _TOLERANCE):
