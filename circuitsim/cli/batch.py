@@ -1,9 +1,11 @@
 """The files of one `run`. No failure of one, of whatever kind, may stop the rest."""
 
 import os
+import re
+import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import click
@@ -11,6 +13,7 @@ import click
 from circuitsim.cli.common import json_line, report_error
 from circuitsim.cli.progress import ProgressBar
 from circuitsim.errors import CircuitError, Source
+from circuitsim.files import read_source
 from circuitsim.phrases import printable
 from circuitsim.report.text import report_text
 from circuitsim.verify import verify
@@ -52,25 +55,43 @@ class Batch:
         except Exception as error:
             outcome = Failure(file, _as_circuit_error(error, file))
             shown, entries = "", self._entries_for(outcome)
-        if self.verdicts and not self._as_json:
-            click.echo()
-        if isinstance(outcome, Failure):
-            if outcome.error.file != file:
-                click.echo(f"while checking {printable(file)}:", err=True)
-            report_error(outcome.error, file)
-        else:
-            click.echo(shown)
+        if (isinstance(outcome, Failure) or outcome.circuit is None) and not self._options["no_import"]:
+            self._options["opened"] += _files_named_in(file)
+        with self._printing():
+            self._show(outcome, shown)
         self.verdicts[outcome.verdict] += 1
         self._entries.append(entries)
 
     def show_totals(self) -> None:
         if self.verdicts.total() > 1 and not self._as_json:
             shares = ", ".join(f"{count:,} {name}" for name, count in self.verdicts.items())
-            click.echo(f"\n{self.verdicts.total():,} files: {shares}")
+            with self._printing():
+                click.echo(f"\n{self.verdicts.total():,} files: {shares}")
 
     def write_reports(self) -> None:
         for (writer, path), entries in zip(self._writers, zip(*self._entries)):
             writer.write(entries, path)
+
+    def _show(self, outcome: Outcome, text: str) -> None:
+        if self.verdicts and not self._as_json:
+            click.echo()
+        if isinstance(outcome, Failure):
+            if outcome.error.file != outcome.file:
+                click.echo(f"while checking {printable(outcome.file)}:", err=True)
+            report_error(outcome.error, outcome.file)
+        else:
+            click.echo(text)
+
+    @contextmanager
+    def _printing(self) -> Iterator[None]:
+        """A closed pipe ends the run only if no report is due."""
+        try:
+            yield
+        except BrokenPipeError:
+            if not self._writers:
+                raise
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
     def _text(self, report: Report) -> str:
         if self._as_json:
@@ -79,6 +100,15 @@ class Batch:
 
     def _entries_for(self, outcome: Outcome) -> list[Any]:
         return [writer.entry(outcome) for writer, _ in self._writers]
+
+
+def _files_named_in(file: str) -> list[str]:
+    """What a file that did not load might have gone on to read, which a report must not replace."""
+    try:
+        names = set(re.findall(r'"([^"\n]+)"', read_source(file).text))
+    except CircuitError:
+        return []
+    return list(filter(os.path.isfile, (os.path.join(os.path.dirname(file), name) for name in names)))
 
 
 def _as_circuit_error(error: Exception, file: str) -> CircuitError:

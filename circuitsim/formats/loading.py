@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from circuitsim.circuit.collector import collector_paused
@@ -32,7 +33,7 @@ def parse(text: str, *, defines: Defines | None = None, format: str = "circ") ->
     """The circuit that `text` describes. The files that it imports are found from the working folder."""
     loader = FileLoader(defines)
     circuit = loader.parse("<text>", text, format_of("<text>", f".{format.lower().removeprefix('.')}"))
-    loader.refuse_unused_defines(circuit)
+    loader.refuse_unused_options(circuit)
     return circuit
 
 
@@ -56,16 +57,18 @@ class FileLoader:
         self.opened = [] if opened is None else opened
         self._defines = _WatchedDefines(defines or {})
         self._top = top
+        self._has_found_top = False
+        self._top_misses: list[UnknownTopError] = []
         self._cut_latches = cut_latches
 
     def load(self, path: PathLike) -> Circuit:
         """The circuit of a job that reads nothing else."""
         circuit = self.circuit(path)
-        self.refuse_unused_defines(circuit)
+        self.refuse_unused_options(circuit)
         return circuit
 
     def circuit(self, path: PathLike, *, allow_imports: bool = True) -> Circuit:
-        return self._read_file(os.fspath(path), loader=self if allow_imports else None)
+        return self._read_top(os.fspath(path), loader=self if allow_imports else None)
 
     def parse(self, name: str, text: str, kind: Format) -> Circuit:
         text = text.removeprefix("\ufeff")
@@ -109,14 +112,13 @@ class FileLoader:
             from circuitsim.lang import parse_expectation
 
             return parse_expectation(self.source(path), defines=self._defines, loader=self)
-        try:
-            circuit = self._read_file(path)
-        except UnknownTopError:  # It was chosen for the circuit under test.
-            circuit = self._read_file(path, top=None)
-        return Reference(circuit, Source(path).at())
+        return Reference(self._read_top(path), Source(path).at())
 
-    def refuse_unused_defines(self, main: Circuit | Expectation, *others: FileLoader) -> None:
+    def refuse_unused_options(self, main: Circuit | Expectation, *others: FileLoader) -> None:
         """Once all is read: a name is a mistake only if none of the job's files has it."""
+        if not any(loader._has_found_top for loader in (self, *others)):
+            for miss in chain.from_iterable(loader._top_misses for loader in (self, *others)):
+                raise miss
         main = main.circuit if isinstance(main, Reference) else main
         where, known = (
             (Source(main.file).at(), main.constants) if isinstance(main, Circuit) else (main.where, {})
@@ -125,6 +127,19 @@ class FileLoader:
             if all(name in other._defines.unused for other in others):
                 message = f"cannot set '{name}': this file has no such const or parameter"
                 raise CircuitError(message, where, did_you_mean(str(name), known))
+
+    def _read_top(self, path: str, **overrides: Any) -> Circuit:
+        """A file that does not define the top gives its usual one, since the name may be for another."""
+        try:
+            circuit = self._read_file(path, **overrides)
+        except UnknownTopError as miss:
+            self._top_misses.append(miss)
+            try:
+                return self._read_file(path, **overrides, top=None)
+            except CircuitError:
+                raise miss from None
+        self._has_found_top |= "top" in format_of(path).options
+        return circuit
 
     def _read_file(self, path: str, **overrides: Any) -> Circuit:
         kind = format_of(path)

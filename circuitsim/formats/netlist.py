@@ -17,7 +17,7 @@ class UnknownTopError(CircuitError):
 
 def unknown_top(top: str, known: Iterable[str], where: Location) -> UnknownTopError:
     names = list(known)
-    hint = did_you_mean(top, names) or f"it defines: {', '.join(names[:20])}"
+    hint = did_you_mean(top, names) or f"it defines: {', '.join(names[:20]) or 'nothing'}"
     return UnknownTopError(f"this file does not define '{top}'", where, hint)
 
 

@@ -56,7 +56,7 @@ def read_given(circuit: Circuit | PathLike, options: Options) -> Given:
     if not isinstance(circuit, Circuit):
         circuit = loader.circuit(circuit, allow_imports=not options.no_import)
     expectations = list(answers.expectations)
-    loader.refuse_unused_defines(circuit, answers.loader)
+    loader.refuse_unused_options(circuit, answers.loader)
     for text in _each(options.formula):
         from circuitsim.lang import parse_formula
 

@@ -74,7 +74,7 @@ class Options:
                 raise CircuitError(f"the maximum {name} cannot be negative")
         if self.timeout is not None and not (isinstance(self.timeout, Real) and self.seconds > 0):
             raise CircuitError("the timeout must be more than 0 seconds")
-        if self.only is not None and not isinstance(self.only, Iterable):
+        if self.only == "" or not isinstance(self.only, Iterable | None):
             raise CircuitError("only takes names of gates, such as 'NAND,PERCEPTRON'")
         if not isinstance(self.seed, Integral) or int(self.seed) < 0:
             raise CircuitError(f"the seed must be a whole number from 0 up, not {self.seed!r}")

@@ -119,3 +119,10 @@ def test_a_small_run_imports_nothing_heavy():
 @pytest.mark.parametrize("extension", ["v", "aig", "circ"])
 def test_a_conversion_leaves_nothing_on_standard_error(tmp_path, extension):
     assert start("convert", MULTIPLIER, tmp_path / f"out.{extension}").communicate()[1] == b""
+
+
+def test_a_closed_pipe_does_not_cost_the_gradebook(tmp_path):
+    with start("run", MULTIPLIER, MULTIPLIER, "--csv", tmp_path / "grades.csv") as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert (tmp_path / "grades.csv").read_text().count(",pass,") == 2

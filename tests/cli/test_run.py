@@ -111,6 +111,38 @@ def test_a_report_never_replaces_an_input(cli, write):
     assert result.exit_code == 2 and table.read_text() == "a,y\n0,1\n"
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "broken.circ --expect spec.circ --csv key.csv",
+        "names_key.circ --csv key.csv",
+        "--csv broken.circ right.circ",
+        "right.circ --csv both --junit ./both",
+    ],
+)
+def test_a_report_destroys_nothing_after_a_slip(cli, write, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "key.csv": "a,y\n0,1\n",
+        "spec.circ": 'input a\noutput y\nexpect "key.csv"\n',
+        "broken.circ": "y = (",
+        "names_key.circ": 'y = (\nexpect "key.csv"\n',
+        "right.circ": RIGHT,
+    }
+    for name, text in files.items():
+        write(name, text)
+    assert cli("run", *arguments.split()).exit_code == 2
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+@pytest.mark.parametrize(("top", "code"), [("both", 0), ("key", 1), ("mine", 1), ("Both", 2)])
+def test_top_reaches_each_file_that_has_it_and_one_must(cli, write, top, code):
+    module = "module {}(input a, b, output y); assign y = a {} b; endmodule\n".format
+    mine, key = write("mine.v", module("mine", "&")), write("key.v", module("key", "|") + module("both", "&"))
+    result = cli("run", mine, "--expect", key, "--top", top)
+    assert result.exit_code == code and ("does not define 'Both'" in result.stderr) == (code == 2)
+
+
 def test_no_import_still_allows_the_teachers_file(cli, write):
     answer = write("answer.circ", "y = AND(a, b)")
     cheat = write("cheat.circ", 'import "answer.circ" as answer\ny = answer(a, b)')

@@ -155,6 +155,16 @@ def test_too_large_a_hierarchy_is_refused_before_it_is_flattened(leaf):
         cs.parse(doubling(13, leaf), format="v")
 
 
+def test_recursion_has_the_documented_limit():
+    text = (
+        "module r #(N = 0) (input a, output y); if (N) begin r #(N - 1) u(~a, y); end else assign y = a;"
+        " endmodule\nmodule t #(N = 0) (input a, output y); r #(N) u(a, y); endmodule"
+    )
+    assert cs.evaluate(cs.parse(text, format="v", defines={"N": 190}), {"a": 1}) == {"y": 1}
+    with pytest.raises(cs.CircuitError, match=limits.NESTING.what):
+        cs.parse(text, format="v", defines={"N": 210})
+
+
 def test_a_primitive_on_large_expressions():
     text = "module t(input [15:0] a, b, input en, output y); and g(y, a == b, en); endmodule"
     assert cs.verify(cs.parse(text, format="v"), formula="y = a == b and en")

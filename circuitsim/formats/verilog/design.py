@@ -19,6 +19,10 @@ _FLAGS = (
     | ast.CompilationFlags.AllowMergingAnsiPorts
     | ast.CompilationFlags.DisableInstanceCaching
 )
+_LIMITS = {
+    pyslang.Diags.MaxGenerateStepsExceeded: limits.LOOP_ITERATIONS,
+    pyslang.Diags.MaxInstanceDepthExceeded: limits.NESTING,
+}
 
 
 class Design:
@@ -125,6 +129,8 @@ class Design:
         self._top_names = {top} if top else set()
         options: Any = ast.CompilationOptions()
         options.flags = _FLAGS
+        options.maxGenerateSteps = limits.LOOP_ITERATIONS.most
+        options.maxInstanceDepth = limits.NESTING.most
         options.topModules = self._top_names
         options.paramOverrides = overrides
         options.defaultTimeScale = pyslang.TimeScale()
@@ -134,6 +140,8 @@ class Design:
 
     def _refuse_errors(self, diagnostics: Any) -> None:
         for diagnostic in diagnostics:
+            if diagnostic.code in _LIMITS:
+                raise _LIMITS[diagnostic.code].error(self.locate(diagnostic.location))
             if diagnostic.isError():
                 message = pyslang.DiagnosticEngine(self._manager).formatMessage(diagnostic)
                 raise CircuitError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,10 +40,12 @@ _WITHOUT_LOGIC = {
     *("ElabSystemTask", "Variable"),
 }
 _SUPPLIES = {"supply0": 0, "supply1": 1}
+_FRAMES_FOR_A_LEVEL = 12
 
 
 def answer(request: Request) -> Iterator[Reading | CircuitError]:
     """The work of the child process."""
+    sys.setrecursionlimit(_FRAMES_FOR_A_LEVEL * limits.NESTING.most)
     try:
         with bounded(
             request.shares * limits.VERILOG_MEGABYTES.most * 10**6,

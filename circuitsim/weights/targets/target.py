@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -97,11 +96,9 @@ def load_target(
         expectation = Reference(source, Source(source.file).at())
     elif isinstance(source, tuple):
         expectation = tables.ArrayTable(*source)
-    elif top is not None:
-        expectation = Reference(loader.load(source), Source(os.fspath(source)).at())
     else:
         expectation = loader.expectation(source)
-        loader.refuse_unused_defines(expectation)
+        loader.refuse_unused_options(expectation)
     where, samples = expectation.where, None
     if isinstance(expectation, Reference | Specification):
         if as_samples or (names and source is not None):
