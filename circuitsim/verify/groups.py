@@ -9,6 +9,7 @@ from circuitsim.logic.program import Program
 from circuitsim.verify.checks import AnyCheck, Check
 
 _FEW_INPUTS = 16
+_GROUPS_TRIED = 32
 
 
 @dataclass
@@ -40,15 +41,19 @@ def supports_of(program: Program, checks: Iterable[AnyCheck]) -> dict[AnyCheck, 
 def group_checks(supports: Mapping[AnyCheck, int]) -> list[Group]:
     """Widest first. A check joins a group if that at most doubles the group's rows, or leaves them few."""
     groups: list[Group] = []
-    widths: list[int] = []
-    for check, mask in sorted(supports.items(), key=lambda pair: -pair[1].bit_count()):
+    spare: list[int] = []
+    widths = {check: mask.bit_count() for check, mask in supports.items()}
+    for check in sorted(supports, key=lambda check: -widths[check]):
+        mask, width = supports[check], widths[check]
         # Only the latest groups are tried, which keeps thousands of unrelated outputs linear.
-        for group, most in zip(groups[-32:], widths[-32:]):
-            if (group.support | mask).bit_count() <= most:
+        for place in range(max(len(groups) - _GROUPS_TRIED, 0), len(groups)):
+            group = groups[place]
+            if (added := width - (group.support & mask).bit_count()) <= spare[place]:
                 group.support |= mask
                 group.checks.append(check)
+                spare[place] -= added
                 break
         else:
             groups.append(Group(mask, [check]))
-            widths.append(max(mask.bit_count() + 1, _FEW_INPUTS))
+            spare.append(max(1, _FEW_INPUTS - width))
     return groups

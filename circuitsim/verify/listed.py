@@ -32,11 +32,11 @@ def score_listed(job: Job, listed: Listed) -> None:
     questions = Questions(comparison, bits, buses)
     tally, counted = tally_columns(questions.query, columns, rows.size, control)
 
-    method, scale, every_row = "data", 1, rows.size
+    method, unread, every_row = "data", 0, rows.size
     if not listed.are_samples:
-        method, scale, every_row = "exhaustive", 1 << len(inputs) - len(rows.inputs), 1 << len(inputs)
+        method, unread, every_row = "exhaustive", len(inputs) - len(rows.inputs), 1 << len(inputs)
     for check in bits:
-        counts = questions.confusion(check, tally, scale)
+        counts = questions.confusion(check, tally, unread)
         lines = islice(set_bits(counted[questions.wrong_index(check)]), EXAMPLES)
         wrong = ((row_at(inputs, line), actual[check.name] >> line & 1) for line in lines)
         examples = counterexamples(circuit, wrong)

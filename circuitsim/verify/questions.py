@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from circuitsim.engine.query import Deviation, Query, Tally
@@ -86,11 +87,12 @@ class Questions:
         """The counts behind the mean squared error."""
         return [index for index, _ in self._buses[check][1].squared or ()]
 
-    def confusion(self, check: Check, tally: Tally, scale: int = 1) -> Confusion:
-        """`scale` is how many of the circuit's rows each tallied row stands for."""
-        scored, expected, actual, wrong = (tally.counts[index] * scale for index in self._bits[check])
+    def confusion(self, check: Check, tally: Tally, unread: int = 0) -> Confusion:
+        """Each tallied row stands for every value of `unread` further inputs."""
+        scored, expected, actual, wrong = (tally.counts[index] for index in self._bits[check])
         both = (expected + actual - wrong) // 2
-        return Confusion(both, actual - both, expected - both, scored - both - wrong)
+        counts = both, actual - both, expected - both, scored - both - wrong
+        return Confusion(*[_doubled(count, unread) for count in counts])
 
     def word_errors(self, check: WordCheck, tally: Tally, *, exact: bool = True) -> WordErrors:
         number, question = self._buses[check]
@@ -144,3 +146,9 @@ class Questions:
             squared,
             has_ratios,
         )
+
+
+@lru_cache(maxsize=64)
+def _doubled(count: int, times: int) -> int:
+    """Cached so that the outputs of a wide bus share their counts, each of which has a bit for each input."""
+    return count << times

@@ -55,9 +55,11 @@ class Enumeration:
                 else:
                     job.record_worst(each, questions.word_errors(each, tally).wce or 0)
             return
-        scale = 1 << len(job.checks.program.inputs) - width
+        unread = len(job.checks.program.inputs) - width
         for each in self._group.checks:
             if isinstance(each, Check):
-                job.record_counts(each, "exhaustive", questions.confusion(each, tally, scale), examples[each])
+                job.record_counts(
+                    each, "exhaustive", questions.confusion(each, tally, unread), examples[each]
+                )
             else:
                 job.errors[each] = questions.word_errors(each, tally)
