@@ -1,4 +1,4 @@
-"""Time circuitsim beside each peer that is installed, check that the answers agree, and print ratios.
+"""Time circuitsim beside each peer that is installed, and print ratios.
 
 python benchmarks/compare.py
 python benchmarks/compare.py multipliers start_up
