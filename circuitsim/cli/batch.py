@@ -1,19 +1,16 @@
 """The files of one `run`. No failure of one, of whatever kind, may stop the rest."""
 
 import os
-import re
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import click
 
-from circuitsim.cli.common import json_line, report_error
+from circuitsim.cli.common import despite_closed_pipes, json_line, report_error
 from circuitsim.cli.progress import ProgressBar
 from circuitsim.errors import CircuitError, Source
-from circuitsim.files import read_source
 from circuitsim.phrases import printable
 from circuitsim.report.text import report_text
 from circuitsim.verify import verify
@@ -35,6 +32,8 @@ class Batch:
     ) -> None:
         """`options` are keywords for `verify`, and `destinations` gives a path for each kind of report."""
         self.verdicts: Counter[str] = Counter()
+        self.has_read_all = True
+        """False once loading has stopped short, so that some inputs may be unknown."""
         self._answers = Answers(Options(**options))
         self._options = {**options, "answers": self._answers}
         self._writers = [(_writer(kind), path) for kind, path in destinations.items()]
@@ -55,8 +54,7 @@ class Batch:
         except Exception as error:
             outcome = Failure(file, _as_circuit_error(error, file))
             shown, entries = "", self._entries_for(outcome)
-        if (isinstance(outcome, Failure) or outcome.circuit is None) and not self._options["no_import"]:
-            self._options["opened"] += _files_named_in(file)
+        self.has_read_all &= isinstance(outcome, Report) and outcome.checks is not None
         with self._printing():
             self._show(outcome, shown)
         self.verdicts[outcome.verdict] += 1
@@ -82,16 +80,9 @@ class Batch:
         else:
             click.echo(text)
 
-    @contextmanager
-    def _printing(self) -> Iterator[None]:
+    def _printing(self) -> AbstractContextManager[None]:
         """A closed pipe ends the run only if no report is due."""
-        try:
-            yield
-        except BrokenPipeError:
-            if not self._writers:
-                raise
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        return despite_closed_pipes() if self._writers else nullcontext()
 
     def _text(self, report: Report) -> str:
         if self._as_json:
@@ -100,15 +91,6 @@ class Batch:
 
     def _entries_for(self, outcome: Outcome) -> list[Any]:
         return [writer.entry(outcome) for writer, _ in self._writers]
-
-
-def _files_named_in(file: str) -> list[str]:
-    """What a file that did not load might have gone on to read, which a report must not replace."""
-    try:
-        names = set(re.findall(r'"([^"\n]+)"', read_source(file).text))
-    except CircuitError:
-        return []
-    return list(filter(os.path.isfile, (os.path.join(os.path.dirname(file), name) for name in names)))
 
 
 def _as_circuit_error(error: Exception, file: str) -> CircuitError:

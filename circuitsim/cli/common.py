@@ -2,7 +2,10 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterable
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -79,6 +82,20 @@ def input_values(arguments: Iterable[str]) -> dict[str, int]:
 def echo(text: str = "") -> None:
     """Print lines that may hold users' text."""
     click.echo("\n".join(map(printable, text.split("\n"))))
+
+
+@contextmanager
+def despite_closed_pipes() -> Iterator[None]:
+    """For printing that the work can do without."""
+    try:
+        yield
+    except BrokenPipeError:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except BrokenPipeError:  # What it holds would fail again on the way out.
+                with open(os.devnull, "wb") as nowhere:
+                    os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def json_line(entry: object) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from circuitsim.cli.common import despite_closed_pipes
+
 _QUIET_SECONDS = 0.7
 _ANNOUNCED_SECONDS = 10
 
@@ -28,7 +30,8 @@ class ProgressBar:
 
     def __call__(self, task: str, share: float, seconds: float | None) -> None:
         if seconds is not None and seconds >= _ANNOUNCED_SECONDS:
-            click.echo(f"{task}: this will take about {duration_text(seconds)}", err=True)
+            with despite_closed_pipes():
+                click.echo(f"{task}: this will take about {duration_text(seconds)}", err=True)
         if self._bar is None and time.monotonic() >= self._shows_at:
             from rich.console import Console
             from rich.progress import Progress

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from circuitsim.cli.batch import Batch
 from circuitsim.cli.common import circuit_options, json_option
-from circuitsim.errors import CircuitError, Source
-from circuitsim.files import extension_of, refuse_overwrite
-from circuitsim.formats.registry import FORMATS
+from circuitsim.cli.destinations import check_destinations, refuse_tables
+from circuitsim.files import refuse_overwrite
 from circuitsim.verify.options import METHODS, Options
 from circuitsim.verify.scores import WORST_FIRST
 
@@ -74,7 +73,7 @@ def run(
       circuitsim run submissions/*.circ --expect answer.csv --csv grades.csv
     """
     destinations = {kind: path for kind in ("csv", "junit", "html") if (path := options.pop(kind))}
-    _check_destinations(destinations)
+    check_destinations(destinations)
     Options(**options)  # A bad option is reported once, not for each file.
     while True:
         started = time.time_ns()
@@ -86,27 +85,14 @@ def run(
         for file in files:
             batch.check(file)
         batch.show_totals()
-        if any(map(os.path.isfile, destinations.values())):
-            batch.read_answers()  # They may name further inputs, even if no circuit got as far as them.
-            refuse_overwrite(destinations.values(), opened)
+        refuse_overwrite(destinations.values(), opened)
+        if not batch.has_read_all:
+            refuse_tables(destinations.values())
         batch.write_reports()
         if not watch:
             raise SystemExit(_EXIT_CODES[min(batch.verdicts, key=WORST_FIRST.index)])
         click.echo("\nWatching for changes; Ctrl-C stops.\n", err=True)
         _wait_for_change(set(opened), started)
-
-
-def _check_destinations(destinations: Mapping[str, str]) -> None:
-    kinds: dict[str, str] = {}
-    for kind, path in destinations.items():
-        if extension_of(path) in FORMATS:
-            raise CircuitError(
-                "a report cannot have the extension of a circuit",
-                Source(path).at(),
-                f"the name that follows --{kind} is the report's",
-            )
-        if (other := kinds.setdefault(os.path.realpath(path), kind)) != kind:
-            raise CircuitError(f"--{other} and --{kind} name the same file", Source(path).at())
 
 
 def _wait_for_change(paths: Iterable[str], since: int) -> None:

@@ -133,11 +133,16 @@ class FileLoader:
         try:
             circuit = self._read_file(path, **overrides)
         except UnknownTopError as miss:
+            if self._top is None:
+                raise
             self._top_misses.append(miss)
             try:
                 return self._read_file(path, **overrides, top=None)
-            except CircuitError:
+            except UnknownTopError:
                 raise miss from None
+            except CircuitError as error:
+                related = [*error.related, (miss.message, miss.where)]
+                raise CircuitError(error.message, error.where, error.hint, related) from None
         self._has_found_top |= "top" in format_of(path).options
         return circuit
 

@@ -12,7 +12,7 @@ from circuitsim.phrases import did_you_mean
 
 
 class UnknownTopError(CircuitError):
-    """The file has no module or model of the name that was asked for."""
+    """The file has no module or model of the name that was asked for or, if none was, no obvious one."""
 
 
 def unknown_top(top: str, known: Iterable[str], where: Location) -> UnknownTopError:

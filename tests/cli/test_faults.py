@@ -126,3 +126,13 @@ def test_a_closed_pipe_does_not_cost_the_gradebook(tmp_path):
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
     assert (tmp_path / "grades.csv").read_text().count(",pass,") == 2
+
+
+def test_closed_standard_error_changes_no_grade(write, tmp_path):
+    grades, environment = tmp_path / "grades.csv", os.environ | {"PYTHONUNBUFFERED": ""}
+    options = "-DN=23", "--method=exhaustive", "--timeout=2", "--csv", grades
+    with start(
+        "run", write("bad.circ", "("), MULTIPLIER, *options, stderr=subprocess.STDOUT, env=environment
+    ) as process:
+        process.stdout.close()
+    assert process.returncode == 2 and ",unproven," in grades.read_text()

@@ -116,6 +116,7 @@ def test_a_report_never_replaces_an_input(cli, write):
     [
         "broken.circ --expect spec.circ --csv key.csv",
         "names_key.circ --csv key.csv",
+        "right.circ --expect names_key.circ --csv key.csv",
         "--csv broken.circ right.circ",
         "right.circ --csv both --junit ./both",
     ],
@@ -126,7 +127,7 @@ def test_a_report_destroys_nothing_after_a_slip(cli, write, tmp_path, monkeypatc
         "key.csv": "a,y\n0,1\n",
         "spec.circ": 'input a\noutput y\nexpect "key.csv"\n',
         "broken.circ": "y = (",
-        "names_key.circ": 'y = (\nexpect "key.csv"\n',
+        "names_key.circ": "y = (\nexpect 'key.csv'\n",
         "right.circ": RIGHT,
     }
     for name, text in files.items():
@@ -141,6 +142,22 @@ def test_top_reaches_each_file_that_has_it_and_one_must(cli, write, top, code):
     mine, key = write("mine.v", module("mine", "&")), write("key.v", module("key", "|") + module("both", "&"))
     result = cli("run", mine, "--expect", key, "--top", top)
     assert result.exit_code == code and ("does not define 'Both'" in result.stderr) == (code == 2)
+
+
+def test_a_gradebook_replaces_the_last_one_though_a_file_is_broken(cli, write, tmp_path):
+    files, grades = (
+        [write("right.circ", RIGHT), write("broken.circ", '# "grades.csv"\ny = (')],
+        tmp_path / "grades.csv",
+    )
+    for times in (1, 2):
+        cli("run", *files * times, "--csv", grades)
+        assert len(grades.read_text().splitlines()) == 1 + 2 * times
+
+
+def test_a_top_meant_for_the_reference_hides_no_mistake(cli, write):
+    module = "module {}(input a, output y); assign y = {}; endmodule".format
+    mine, key = write("mine.v", module("mine", "nope")), write("key.v", module("key", "a"))
+    assert "undeclared identifier 'nope'" in cli("run", mine, "--expect", key, "--top", "key").stderr
 
 
 def test_no_import_still_allows_the_teachers_file(cli, write):

@@ -11,7 +11,7 @@ from pyslang import ast, parsing, syntax
 
 from circuitsim import limits
 from circuitsim.errors import CircuitError, Location
-from circuitsim.formats.netlist import unknown_top
+from circuitsim.formats.netlist import UnknownTopError, unknown_top
 from circuitsim.formats.verilog.reader import Request
 
 _FLAGS = (
@@ -111,13 +111,13 @@ class Design:
         for instance in self._compilation.getRoot().topInstances:
             return instance
         self._refuse_errors(self._compilation.getAllDiagnostics())
-        raise CircuitError("this file has no module that can be the top", self.source.at())
+        raise UnknownTopError("this file has no module that can be the top", self.source.at())
 
     def _default_top(self) -> str | None:
         names = [instance.name for instance in self._compilation.getRoot().topInstances]
         stem = os.path.splitext(os.path.basename(self.source.name))[0]
         if names and stem not in names:
-            raise CircuitError(
+            raise UnknownTopError(
                 f"several modules could be the top: {', '.join(names[:20])}",
                 self.source.at(),
                 "choose one with --top",
