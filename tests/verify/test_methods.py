@@ -251,3 +251,11 @@ def test_word_errors_do_not_spoil_the_order_of_the_bdd():
     report = cs.verify(circuit, method="bdd", errors=True, timeout=10)
     assert [score.wrong for score in report.outputs] == [int(i in flipped) for i in range(41)]
     assert (report.errors[0].wce, report.errors[0].error_probability) == (2**17, Fraction(3, 2**80 - 2**40))
+
+
+def test_relative_errors_are_worth_a_longer_enumeration(monkeypatch):
+    monkeypatch.setattr(auto, "_QUICK_SECONDS", 0)
+    monkeypatch.setattr(auto, "_TRIFLING_SECONDS", 0)
+    monkeypatch.setattr(auto, "_SHARE_OF_ENUMERATION", 10**6)
+    circuit = cs.parse("input a[2], b[2]\noutput s[2]\ns = OR(a, b)")
+    assert cs.verify(circuit, formula="s = a + b", errors=True).errors[0].wcre == 0.5

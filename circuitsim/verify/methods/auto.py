@@ -18,6 +18,8 @@ from circuitsim.verify.methods.exhaustive import Enumeration
 
 _QUICK_SECONDS = 3.0
 """Enumerations that take this long in all are not worth trying to avoid."""
+_QUICK_SECONDS_FOR_ERRORS = 60.0
+"""Worth more of a wait, since the solvers cannot give relative errors."""
 _LONGEST_SECONDS = 900.0
 """Without a timeout, no longer enumeration is begun."""
 _TRIFLING_SECONDS = 0.05
@@ -33,7 +35,8 @@ _SECONDS_ONCE_FAILED = 3.0
 
 def score(job: Job, todo: Sequence[AnyCheck]) -> None:
     enumerations = _plan_all(job, todo)
-    if _seconds(enumerations) <= min(_QUICK_SECONDS, job.control.seconds_left):
+    quick = _QUICK_SECONDS_FOR_ERRORS if job.options.errors and job.checks.words else _QUICK_SECONDS
+    if _seconds(enumerations) <= min(quick, job.control.seconds_left):
         _run(job, enumerations)
         return
     for enumeration in enumerations:
