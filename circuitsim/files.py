@@ -17,6 +17,11 @@ def extension_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def is_device(path: PathLike) -> bool:
+    """A device or a pipe has no content to protect, and must not be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
 def read_bytes(path: PathLike) -> bytes:
     where = Source(os.fspath(path)).at()
     try:
@@ -49,8 +54,7 @@ def text_source(name: str, text: str) -> Source:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is complete."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            # A device or a pipe has no content to protect, and must not be replaced.
+        if is_device(path):
             with open(path, "wb") as file:
                 yield file
         else:

@@ -34,7 +34,7 @@ class Batch:
         self.verdicts: Counter[str] = Counter()
         self.has_read_all = True
         """False once loading has stopped short, so that some inputs may be unknown."""
-        self._answers = Answers(Options(**options))
+        self._answers = Answers(Options(**options))  # A bad option is thus reported once, not for each file.
         self._options = {**options, "answers": self._answers}
         self._writers = [(_writer(kind), path) for kind, path in destinations.items()]
         self._entries: list[list[Any]] = []

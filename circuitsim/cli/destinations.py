@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from circuitsim.errors import CircuitError, Source
-from circuitsim.files import extension_of, read_source
+from circuitsim.files import extension_of, is_device, read_source
 from circuitsim.formats.registry import FORMATS
 
 
@@ -18,8 +18,7 @@ def check_destinations(destinations: Mapping[str, str]) -> None:
                 Source(path).at(),
                 f"the name that follows --{kind} is the report's",
             )
-        is_device = os.path.exists(path) and not os.path.isfile(path)
-        if not is_device and (other := kinds.setdefault(os.path.realpath(path), kind)) != kind:
+        if not is_device(path) and (other := kinds.setdefault(os.path.realpath(path), kind)) != kind:
             raise CircuitError(f"--{other} and --{kind} name the same file", Source(path).at())
 
 

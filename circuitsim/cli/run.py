@@ -13,7 +13,7 @@ from circuitsim.cli.batch import Batch
 from circuitsim.cli.common import circuit_options, json_option
 from circuitsim.cli.destinations import check_destinations, refuse_tables
 from circuitsim.files import refuse_overwrite
-from circuitsim.verify.options import METHODS, Options
+from circuitsim.verify.options import METHODS
 from circuitsim.verify.scores import WORST_FIRST
 
 _EXIT_CODES = {"error": 2, "fail": 1, "unproven": 3, "pass": 0, "unchecked": 0}
@@ -74,7 +74,6 @@ def run(
     """
     destinations = {kind: path for kind in ("csv", "junit", "html") if (path := options.pop(kind))}
     check_destinations(destinations)
-    Options(**options)  # A bad option is reported once, not for each file.
     while True:
         started = time.time_ns()
         opened = [*files, *options["expect"], *options["data"]]

@@ -45,7 +45,7 @@ def nearest_row(rule: Rule) -> NearestRow:
     for budget, most_tabled in ((0, _MOST_TABLED // 2), (_BUDGET, _MOST_TABLED)):
         best = _search(descending, target, budget, min(most_tabled, len(order) // 2))
         proven = best.complete or best.miss == least_possible
-        if proven or _is_hopeless(descending, common, best.miss):
+        if proven or budget == _BUDGET or _is_hopeless(descending, common, best.miss):
             break
     taken = {place for rank, place in enumerate(order) if best.mask >> rank & 1}
     return NearestRow(tuple(int((place in taken) != (w < 0)) for place, w in enumerate(rule.w)), proven)

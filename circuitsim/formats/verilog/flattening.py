@@ -59,7 +59,8 @@ def answer(request: Request) -> Iterator[Reading | CircuitError]:
 
 def flatten(design: Design, cut_latches: bool) -> Netlist:
     netlist = Netlist(design.source.name, cut_latches=cut_latches)
-    flattener = _Flattener(Nets(design, netlist))
+    nets = Nets(design, netlist)
+    flattener = _Flattener(nets)
     try:
         flattener.declare_ports(design.top)
         flattener.add_members(design.top.body, None)
@@ -70,7 +71,9 @@ def flatten(design: Design, cut_latches: bool) -> Netlist:
         if not design.top.body.portList:
             error.hint = f"if '{design.top.name}' is a test bench, name the design with --top"
         raise
+    nets.pending.flush()  # Initial values go only to what no gate drives.
     flattener.add_initial_values()
+    nets.pending.flush()
     if netlist.drop_floating():
         _refuse_unknowns(netlist)
     return netlist
@@ -149,13 +152,11 @@ class _Flattener:
 
     def add_initial_values(self) -> None:
         """A variable that nothing assigns keeps the constant that it starts with."""
-        self._nets.pending.flush()
         self._netlist.cut()
         driven = {*self._netlist.gates, *self._netlist.inputs.bits}
         for variable, instance in self._initialised:
             if driven.isdisjoint(self._nets.of(variable)) and variable.initializer.constant is not None:
                 self._initialise(variable, instance)
-        self._nets.pending.flush()
 
     def _add_primitive(self, gate: Any, process: Process, instance: Instance | None) -> None:
         name = gate.primitiveType.name
